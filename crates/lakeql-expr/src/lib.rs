@@ -1,0 +1,1 @@
+//! Spark SQL expressions over Arrow batches.

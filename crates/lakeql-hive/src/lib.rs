@@ -1,0 +1,1 @@
+//! Hive table definitions, DDL and a table manager for Trino.

@@ -1,0 +1,1 @@
+//! Write records as Hive-partitioned Parquet, without losing or doubling any.

@@ -1,0 +1,1 @@
+//! Durable file operations on local disk, S3, Azure and GCS.
