@@ -1,0 +1,26 @@
+//! Dates and times as text: ISO 8601, and the patterns of Java's `DateTimeFormatter`.
+
+mod field;
+mod iso;
+mod moment;
+mod pattern;
+
+pub use moment::Moment;
+pub use pattern::{DatePattern, PatternError};
+
+pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
+
+/// Appends `value`, zero-padded to `width` digits. Several times faster than `write!`.
+#[inline]
+pub(crate) fn push_number(out: &mut String, mut value: u64, width: usize) {
+    let mut digits = [b'0'; 20];
+    let mut start = digits.len();
+    while value > 0 {
+        start -= 1;
+        digits[start] = b'0' + (value % 10) as u8;
+        value /= 10;
+    }
+    for digit in &digits[start.min(digits.len().saturating_sub(width.max(1)))..] {
+        out.push(char::from(digit & 0x7f));
+    }
+}
