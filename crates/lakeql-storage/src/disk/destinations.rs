@@ -1,0 +1,69 @@
+//! Finds what would make a move fail, before anyone commits to it.
+
+use std::collections::HashSet;
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{Disk, if_present, parent};
+use crate::{StorageError, path};
+
+const MAX_PATH_BYTES: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 };
+
+impl Disk {
+    pub(super) fn check_destinations(&self, paths: &[String]) -> Result<(), StorageError> {
+        let home = self.root.ancestors().find_map(|ancestor| fs::metadata(ancestor).ok());
+        let base = self.root.to_string_lossy();
+        let mut checked = HashSet::new();
+        paths.iter().try_for_each(|path| {
+            path::check_lengths(&base, path, MAX_PATH_BYTES)
+                .and_then(|()| check_file(&self.root.join(path), home.as_ref(), &mut checked))
+                .map_err(self.fail("write", path))
+        })
+    }
+}
+
+/// Checks the nearest existing ancestor of `file`: the rest would be created in it.
+fn check_file(
+    file: &Path,
+    home: Option<&Metadata>,
+    checked: &mut HashSet<PathBuf>,
+) -> io::Result<()> {
+    if file.is_dir() {
+        return Err(path::invalid("a directory has that name"));
+    }
+    for directory in parent(file).ancestors() {
+        if !checked.insert(directory.to_owned()) {
+            break;
+        }
+        let Some(mut found) = if_present(fs::symlink_metadata(directory))? else { continue };
+        if found.is_symlink() {
+            found = if_present(fs::metadata(directory))?.unwrap_or(found);
+        }
+        let problem = if found.is_dir() {
+            obstacle(directory, &found, home)
+        } else {
+            Some("is not a directory; move it out of the way")
+        };
+        return problem.map_or(Ok(()), |why| Err(path::invalid(format!("{directory:?} {why}"))));
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+fn obstacle(directory: &Path, found: &Metadata, home: Option<&Metadata>) -> Option<&'static str> {
+    use std::os::unix::fs::MetadataExt;
+
+    use rustix::fs::{Access, access};
+
+    if home.is_some_and(|home| home.dev() != found.dev()) {
+        Some("is on another file system than the root, so files cannot be moved into it")
+    } else {
+        access(directory, Access::WRITE_OK | Access::EXEC_OK).err().map(|_| "is not writable")
+    }
+}
+
+#[cfg(not(unix))]
+fn obstacle(_: &Path, _: &Metadata, _: Option<&Metadata>) -> Option<&'static str> {
+    None
+}

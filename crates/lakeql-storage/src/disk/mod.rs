@@ -1,0 +1,205 @@
+//! The local file system. Each operation is one hop to a blocking thread.
+
+mod destinations;
+mod read;
+mod sync;
+mod write;
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
+
+use self::sync::DirectorySync;
+use crate::{FileInfo, Listing, Move, StorageError, StorageOperations, path};
+
+/// A directory on a local or mounted file system. Every change is synced before its call returns.
+///
+/// A file is written as `.lakeql-*.tmp` beside its destination and then renamed. Listings leave
+/// such names out, and [`delete_prefix`](StorageOperations::delete_prefix) removes any that a
+/// killed process left. Symbolic links are followed.
+#[derive(Debug, Clone)]
+pub struct DiskStorage(Arc<Disk>);
+
+/// The blocking side of [`DiskStorage`].
+#[derive(Debug)]
+struct Disk {
+    root: PathBuf,
+    url: String,
+    sync: DirectorySync,
+}
+
+impl DiskStorage {
+    /// A store rooted at `path`, which is not created until the first write.
+    pub fn new(path: impl AsRef<Path>) -> Result<Self, StorageError> {
+        let given = path.as_ref();
+        let refuse = |error| StorageError::config(&given.to_string_lossy(), error);
+        let root = absolute(given).map_err(refuse)?;
+        let text = root.to_str().ok_or_else(|| refuse(path::invalid("the path is not UTF-8")))?;
+        if root.is_file() {
+            return Err(refuse(path::invalid("it is a file, not a directory")));
+        }
+        let segments = text.replace(std::path::MAIN_SEPARATOR, "/");
+        let url = format!("file:///{}", segments.trim_start_matches('/'));
+        Ok(Self(Arc::new(Disk { sync: DirectorySync::new(&root), root, url })))
+    }
+
+    /// Runs work on one path off the runtime.
+    async fn run<T: Send + 'static>(
+        &self,
+        operation: &'static str,
+        path: &str,
+        work: impl FnOnce(&Disk, &str) -> io::Result<T> + Send + 'static,
+    ) -> Result<T, StorageError> {
+        let path = path.to_owned();
+        self.run_batch(operation, move |disk| {
+            work(disk, &path).map_err(disk.fail(operation, &path))
+        })
+        .await
+    }
+
+    /// Runs work that names the failing path itself.
+    async fn run_batch<T: Send + 'static>(
+        &self,
+        operation: &'static str,
+        work: impl FnOnce(&Disk) -> Result<T, StorageError> + Send + 'static,
+    ) -> Result<T, StorageError> {
+        let disk = Arc::clone(&self.0);
+        let outcome = tokio::task::spawn_blocking(move || work(&disk)).await;
+        outcome.map_err(io::Error::other).map_err(self.0.fail(operation, ""))?
+    }
+}
+
+impl Disk {
+    fn resolve(&self, path: &str) -> io::Result<PathBuf> {
+        path::validate(path).map(|()| self.root.join(path))
+    }
+
+    fn fail(&self, operation: &'static str, path: &str) -> impl Fn(io::Error) -> StorageError {
+        move |error| StorageError::at(operation, &self.url, path, error)
+    }
+}
+
+#[async_trait]
+impl StorageOperations for DiskStorage {
+    fn url(&self) -> String {
+        self.0.url.clone()
+    }
+
+    async fn upload(&self, path: &str, bytes: Bytes) -> Result<(), StorageError> {
+        self.run("upload", path, move |disk, path| disk.replace(disk.draft(path, &bytes)?, path))
+            .await
+    }
+
+    async fn upload_stream(
+        &self,
+        path: &str,
+        mut parts: BoxStream<'static, io::Result<Bytes>>,
+    ) -> Result<(), StorageError> {
+        let fail = self.0.fail("upload", path);
+        let first = parts.try_next().await.map_err(&fail)?;
+        let Some(first) = first else { return self.upload(path, Bytes::new()).await };
+        let mut next = parts.try_next().await.map_err(&fail)?;
+        if next.is_none() {
+            return self.upload(path, first).await;
+        }
+        let mut draft =
+            self.run("upload", path, move |disk, path| disk.draft(path, &first)).await?;
+        while let Some(part) = next {
+            let append = move |_: &Disk, _: &str| draft.as_file().write_all(&part).map(|()| draft);
+            draft = self.run("upload", path, append).await?;
+            next = parts.try_next().await.map_err(&fail)?;
+        }
+        self.run("upload", path, move |disk, path| disk.replace(draft, path)).await
+    }
+
+    async fn create(&self, path: &str, bytes: Bytes) -> Result<bool, StorageError> {
+        self.run("create", path, move |disk, path| disk.create(disk.draft(path, &bytes)?, path))
+            .await
+    }
+
+    async fn get(&self, path: &str) -> Result<Option<Bytes>, StorageError> {
+        self.run("read", path, Disk::get).await
+    }
+
+    async fn get_range(&self, path: &str, range: Range<u64>) -> Result<Bytes, StorageError> {
+        self.run("read", path, move |disk, path| disk.get_range(path, range)).await
+    }
+
+    async fn head(&self, path: &str) -> Result<Option<FileInfo>, StorageError> {
+        self.run("inspect", path, Disk::head).await
+    }
+
+    async fn list(&self, prefix: &str) -> Result<Vec<FileInfo>, StorageError> {
+        let prefix = prefix.to_owned();
+        self.run_batch("list", move |disk| disk.list(prefix)).await
+    }
+
+    async fn list_directory(&self, directory: &str) -> Result<Listing, StorageError> {
+        self.run("list", directory, Disk::list_directory).await
+    }
+
+    async fn move_all(&self, moves: &[Move]) -> Result<(), StorageError> {
+        if moves.is_empty() {
+            return Ok(());
+        }
+        let moves = moves.to_vec();
+        self.run_batch("move", move |disk| disk.move_all(&moves)).await
+    }
+
+    async fn delete_all(&self, paths: &[String]) -> Result<(), StorageError> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let paths = paths.to_vec();
+        self.run_batch("delete", move |disk| disk.delete_all(&paths)).await
+    }
+
+    async fn delete_prefix(&self, prefix: &str) -> Result<(), StorageError> {
+        self.run("delete", prefix, Disk::delete_prefix).await
+    }
+
+    async fn check_destinations(&self, paths: &[String]) -> Result<(), StorageError> {
+        let paths = paths.to_vec();
+        self.run_batch("write", move |disk| disk.check_destinations(&paths)).await
+    }
+
+    fn local_path(&self, path: &str) -> Option<PathBuf> {
+        if path.is_empty() { Some(self.0.root.clone()) } else { self.0.resolve(path).ok() }
+    }
+}
+
+/// An absolute form with no `.` or `..`, which other programs can take from the URL.
+fn absolute(path: &Path) -> io::Result<PathBuf> {
+    let mut clean = PathBuf::new();
+    for component in std::path::absolute(path)?.components() {
+        if component == Component::ParentDir {
+            if clean.is_symlink() {
+                clean = clean.canonicalize()?;
+            }
+            clean.pop();
+        } else {
+            clean.push(component);
+        }
+    }
+    Ok(clean)
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// Turns "there is no such thing" into `None`. As on an object store, nothing lies below a file,
+/// and a directory is not a file.
+fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
+    match outcome {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | IsADirectory) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
