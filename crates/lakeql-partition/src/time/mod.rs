@@ -5,10 +5,18 @@ mod iso;
 mod moment;
 mod pattern;
 
+use std::ops::RangeInclusive;
+
+pub(crate) use field::Field;
 pub use moment::Moment;
+pub(crate) use moment::{naive, offset_at};
+pub(crate) use pattern::{Clue, LevelPattern};
 pub use pattern::{DatePattern, PatternError};
 
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
+
+/// The years 0001 to 9999, in seconds since 1970.
+pub(crate) const SUPPORTED_SECONDS: RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
 
 /// Appends `value`, zero-padded to `width` digits. Several times faster than `write!`.
 #[inline]

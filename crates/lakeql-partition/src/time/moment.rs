@@ -36,10 +36,15 @@ impl Moment {
 
     /// What a clock in `zone` shows. Only an instant is converted. `None` beyond chrono's range.
     pub fn wall_clock(self, zone: Tz) -> Option<NaiveDateTime> {
-        let (seconds, nanos) = self.parts();
-        let offset =
-            if matches!(self, Self::Instant { .. }) { offset_at(seconds, zone)? } else { 0 };
-        naive(seconds.checked_add(offset)?, nanos)
+        naive(self.wall_clock_seconds(zone)?, self.parts().1)
+    }
+
+    #[inline]
+    pub(crate) fn wall_clock_seconds(self, zone: Tz) -> Option<i64> {
+        match self {
+            Self::Instant { seconds, .. } => seconds.checked_add(offset_at(seconds, zone)?),
+            _ => Some(self.parts().0),
+        }
     }
 
     /// Seconds since the epoch and nanoseconds. A date or a local time is wall-clock time in `zone`.
@@ -70,6 +75,7 @@ pub(crate) fn naive(seconds: i64, nanos: u32) -> Option<NaiveDateTime> {
 }
 
 /// How many seconds `zone` is ahead of UTC at an instant.
+#[inline]
 pub(crate) fn offset_at(epoch_seconds: i64, zone: Tz) -> Option<i64> {
     if zone == Tz::UTC {
         return Some(0);

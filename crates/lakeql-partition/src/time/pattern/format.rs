@@ -12,7 +12,7 @@ impl DatePattern {
         for token in &self.tokens {
             match *token {
                 Token::Offset { letters, zero } => {
-                    push_offset(out, offset.local_minus_utc(), letters, zero)
+                    push_offset(out, offset.local_minus_utc(), letters, zero);
                 }
                 Token::GmtOffset { full } => push_gmt_offset(out, offset.local_minus_utc(), full),
                 Token::ZoneId => out.push_str(at.timezone().name()),
@@ -23,7 +23,7 @@ impl DatePattern {
     }
 }
 
-fn push_token(out: &mut String, token: &Token, at: &NaiveDateTime) {
+pub(super) fn push_token(out: &mut String, token: &Token, at: &NaiveDateTime) {
     match *token {
         Token::Literal(ref text) => out.push_str(text),
         Token::Number { field, width, .. } => {

@@ -1,10 +1,12 @@
 mod compile;
 mod format;
+mod level;
 mod parse;
 
 use std::fmt;
 use std::str::FromStr;
 
+pub(crate) use level::{Clue, LevelPattern};
 use serde::{Deserialize, Serialize};
 
 use super::SECONDS_PER_DAY;

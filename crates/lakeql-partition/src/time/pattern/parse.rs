@@ -29,10 +29,7 @@ impl DatePattern {
     /// come from 1970-01-01 00:00. Impossible dates and fields that contradict each other are refused.
     pub fn parse(&self, text: &str) -> Option<Moment> {
         let mut reader = Reader::new(text);
-        reader.read_tokens(&self.tokens, 0, self.tokens.len())?;
-        if !reader.rest.is_empty() {
-            return None;
-        }
+        reader.read_to_end(&self.tokens)?;
         let at = reader.resolve()?.and_utc();
         let (seconds, nanos) = (at.timestamp(), at.timestamp_subsec_nanos());
         match reader.zone {
@@ -46,6 +43,12 @@ impl DatePattern {
             None => Some(Moment::Date(at.date_naive().to_epoch_days())),
         }
     }
+}
+
+/// The fields in `text`, which need not make up a date.
+pub(super) fn read_fields(tokens: &[Token], text: &str) -> Option<Vec<(Field, i64)>> {
+    let mut reader = Reader::new(text);
+    reader.read_to_end(tokens).map(|()| reader.fields().collect())
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +67,10 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(text: &'a str) -> Self {
         Self { rest: text.as_bytes(), values: Default::default(), zone: None }
+    }
+
+    fn read_to_end(&mut self, tokens: &[Token]) -> Option<()> {
+        self.read_tokens(tokens, 0, tokens.len()).filter(|()| self.rest.is_empty())
     }
 
     fn read_tokens(&mut self, tokens: &[Token], mut next: usize, end: usize) -> Option<()> {

@@ -1,0 +1,73 @@
+use std::borrow::Cow;
+
+use crate::geo::z2;
+use crate::hive::{self, DEFAULT_PARTITION};
+use crate::record::{Reading, Refusal};
+use crate::time::{LevelPattern, push_number};
+
+/// The longest file or directory name that common file systems take, in bytes.
+pub(super) const MAX_NAME_BYTES: usize = 255;
+
+/// Readers skip a name that starts with `_` unless it has a `=`, so with no key the `_` is escaped.
+const KEYLESS_DEFAULT_PARTITION: &str = "%5F_HIVE_DEFAULT_PARTITION__";
+
+/// One `/`-separated level of a partition path. A segment makes one or more.
+#[derive(Clone)]
+pub(crate) struct Level {
+    pub(crate) key: Option<String>,
+    /// Which of the layout's inputs it prints.
+    pub(crate) input: usize,
+    pub(crate) form: Form,
+    pub(super) max_bytes: usize,
+}
+
+#[derive(Clone)]
+pub(crate) enum Form {
+    Raw,
+    Date(LevelPattern),
+    Z2 { bits: u32 },
+}
+
+impl Level {
+    /// Appends the level's name. All partition paths are spelled here.
+    pub(crate) fn print(&self, reading: &Reading, out: &mut String) -> Result<(), Refusal> {
+        let start = out.len();
+        if let Some(key) = &self.key {
+            out.push_str(key);
+            out.push('=');
+        }
+        match (reading, &self.form) {
+            (Reading::Text(text), _) => hive::push_escaped(out, text),
+            (Reading::Time(at), Form::Date(pattern)) => pattern.print(at, out),
+            (Reading::Cell(cell), Form::Z2 { bits }) => {
+                push_number(out, cell.number(), z2::digits(*bits));
+            }
+            _ if self.key.is_some() => out.push_str(DEFAULT_PARTITION),
+            _ => out.push_str(KEYLESS_DEFAULT_PARTITION),
+        }
+        if out.len() - start > self.max_bytes { Err(Refusal::TOO_LONG) } else { Ok(()) }
+    }
+
+    /// The unescaped value in a name of this level: `None` if the key differs, `Some(None)` for null.
+    pub(crate) fn value<'a>(&self, name: &'a str) -> Option<Option<Cow<'a, str>>> {
+        let escaped = match &self.key {
+            Some(key) => name.strip_prefix(key.as_str())?.strip_prefix('=')?,
+            None if name.is_empty() || name.contains('=') => return None,
+            None => name,
+        };
+        Some(hive::parse_value(escaped))
+    }
+
+    /// Pads a number as this level does. `None` if the level prints a number and `value` is not one.
+    pub(crate) fn repad<'a>(&self, value: Cow<'a, str>) -> Option<Cow<'a, str>> {
+        let width = match &self.form {
+            Form::Raw => None,
+            Form::Date(pattern) => pattern.lone_number_width(),
+            Form::Z2 { bits } => Some(z2::digits(*bits)),
+        };
+        let Some(width) = width else { return Some(value) };
+        let mut padded = String::new();
+        push_number(&mut padded, value.parse().ok()?, width);
+        Some(Cow::Owned(padded))
+    }
+}

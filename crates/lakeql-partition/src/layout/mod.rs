@@ -1,0 +1,274 @@
+mod files;
+mod level;
+mod path;
+mod segment;
+mod step;
+
+use std::fmt;
+
+use chrono::NaiveDateTime;
+pub use files::{FileName, FileNaming};
+use level::MAX_NAME_BYTES;
+pub(crate) use level::{Form, Level};
+pub use path::PartitionPath;
+pub use segment::{DateComponent, Segment, Source, Transform};
+use serde::{Deserialize, Serialize};
+pub use step::{Step, StepUnit};
+
+use crate::record::{Input, Kind, Reading};
+use crate::time::{DatePattern, Field, LevelPattern};
+use crate::{ConfigError, directory_key};
+
+/// How a table is laid out: the segments of its partition paths, and the naming of its files.
+///
+/// Every kind of config ends up as one of these. Its JSON form is checked like any other config.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "Definition", into = "Definition")]
+pub struct Layout {
+    definition: Definition,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) levels: Vec<Level>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Definition {
+    segments: Vec<Segment>,
+    naming: FileNaming,
+}
+
+impl Layout {
+    /// Checks the segments, and passes their keys through [`directory_key`].
+    pub fn new(mut segments: Vec<Segment>, naming: FileNaming) -> Result<Self, ConfigError> {
+        for segment in &mut segments {
+            segment.key = segment.key.as_deref().map(directory_key);
+            segment.validate()?;
+            validate_levels(segment)?;
+        }
+        let layout = Self::compile(segments, naming);
+        if naming == FileNaming::Leaf && layout.levels.is_empty() {
+            return Err(ConfigError::invalid(
+                "partitioning",
+                layout,
+                "leaf storage needs at least one segment",
+            ));
+        }
+        let mut seen = foldhash::HashSet::default();
+        match layout
+            .levels
+            .iter()
+            .filter_map(|level| level.key.clone())
+            .find(|key| !seen.insert(key.clone()))
+        {
+            Some(key) => Err(ConfigError::DuplicateKey(key)),
+            None => Ok(layout),
+        }
+    }
+
+    /// No directories.
+    pub fn flat() -> Self {
+        Self::compile(Vec::new(), FileNaming::Uuid)
+    }
+
+    /// One `name=value` directory level for each column.
+    pub fn by_columns(names: &[&str]) -> Result<Self, ConfigError> {
+        Self::new(names.iter().map(|name| Segment::column(name)).collect(), FileNaming::Uuid)
+    }
+
+    /// A feed's `dt=yyyyMMdd`, by a date field or else by the load time.
+    pub fn feed(date_field: Option<&str>) -> Self {
+        let source = date_field.map_or(Source::LoadTime, |name| Source::Field(name.to_owned()));
+        let pattern = DatePattern::new("yyyyMMdd").expect("the feed pattern is valid");
+        let segment = Segment {
+            key: Some("dt".to_owned()),
+            source,
+            transform: Transform::Pattern { pattern, step: None },
+        };
+        Self::compile(vec![segment], FileNaming::Feed)
+    }
+
+    /// The segments, outermost first.
+    pub fn segments(&self) -> &[Segment] {
+        &self.definition.segments
+    }
+
+    /// How files are named.
+    pub fn naming(&self) -> FileNaming {
+        self.definition.naming
+    }
+
+    /// Whether a segment reads the load time.
+    pub fn uses_load_time(&self) -> bool {
+        self.segments().iter().any(|segment| segment.source == Source::LoadTime)
+    }
+
+    /// The number of `/`-separated levels in a [`PartitionPath`].
+    pub fn levels(&self) -> usize {
+        self.levels.len()
+    }
+
+    /// The key of every `key=value` directory, outermost first. Readers turn these into columns.
+    pub fn keys(&self) -> Vec<String> {
+        let directories = self.levels.len() - usize::from(self.naming() == FileNaming::Leaf);
+        self.levels[..directories].iter().filter_map(|level| level.key.clone()).collect()
+    }
+
+    /// The key of each level, where it has one. Lines up with [`values`](Self::values).
+    pub fn level_keys(&self) -> Vec<Option<&str>> {
+        self.levels.iter().map(|level| level.key.as_deref()).collect()
+    }
+
+    /// The same paths, read from renamed fields.
+    #[must_use]
+    pub fn map_fields(&self, mut rename: impl FnMut(&str) -> String) -> Self {
+        self.map_segments(|segment| match &mut segment.source {
+            Source::LoadTime => {}
+            Source::Field(name) => *name = rename(name),
+            Source::LonLat(longitude, latitude) => {
+                (*longitude, *latitude) = (rename(longitude), rename(latitude));
+            }
+        })
+    }
+
+    /// The same layout with date components printed as Spark does: `month=3`.
+    #[must_use]
+    pub fn without_padding(&self) -> Self {
+        self.map_segments(|segment| {
+            if let Transform::Component { padded, .. } = &mut segment.transform {
+                *padded = false;
+            }
+        })
+    }
+
+    /// The calendar fields that are printed of one input.
+    pub(crate) fn date_fields(&self, input: usize) -> impl Iterator<Item = Field> {
+        let patterns = self.levels.iter().filter_map(move |level| match &level.form {
+            Form::Date(pattern) if level.input == input => Some(pattern),
+            _ => None,
+        });
+        patterns.flat_map(LevelPattern::fields)
+    }
+
+    fn map_segments(&self, change: impl FnMut(&mut Segment)) -> Self {
+        let mut segments = self.segments().to_vec();
+        segments.iter_mut().for_each(change);
+        Self::compile(segments, self.naming())
+    }
+
+    fn compile(segments: Vec<Segment>, naming: FileNaming) -> Self {
+        let (mut inputs, mut levels) = (Vec::new(), Vec::new());
+        for segment in &segments {
+            let input =
+                Input { source: segment.source.clone(), kind: Kind::of(&segment.transform) };
+            let index = inputs.iter().position(|known| *known == input).unwrap_or_else(|| {
+                inputs.push(input);
+                inputs.len() - 1
+            });
+            levels.extend(levels_of(segment, index));
+        }
+        if let (FileNaming::Leaf, Some(leaf)) = (naming, levels.last_mut()) {
+            leaf.max_bytes -= files::MAX_LEAF_SUFFIX_BYTES;
+        }
+        Self { definition: Definition { segments, naming }, inputs, levels }
+    }
+}
+
+fn levels_of(segment: &Segment, input: usize) -> Vec<Level> {
+    let level = |key: Option<String>, form| Level {
+        key: key.or(segment.key.clone()),
+        input,
+        form,
+        max_bytes: MAX_NAME_BYTES,
+    };
+    match segment.transform {
+        Transform::Identity => vec![level(None, Form::Raw)],
+        Transform::Z2 { bits } => vec![level(None, Form::Z2 { bits })],
+        Transform::Component { component, padded } => {
+            let (field, width) = component.field_and_width();
+            vec![level(
+                None,
+                Form::Date(LevelPattern::number(field, if padded { width } else { 1 })),
+            )]
+        }
+        Transform::Pattern { ref pattern, .. } => pattern
+            .split_levels()
+            .into_iter()
+            .map(|(key, part)| level(key, Form::Date(part)))
+            .collect(),
+    }
+}
+
+/// Refuses a date pattern whose names could leave the table, or be skipped or misread by readers.
+fn validate_levels(segment: &Segment) -> Result<(), ConfigError> {
+    let Transform::Pattern { pattern, .. } = &segment.transform else { return Ok(()) };
+    if pattern.as_str().contains(|character: char| character == '\\' || character.is_control()) {
+        return Err(segment.invalid("a path cannot hold a backslash or a control character"));
+    }
+    let levels = levels_of(segment, 0);
+    for level in &levels {
+        let mut sample = String::new();
+        let fits = level.print(&Reading::Time(NaiveDateTime::default()), &mut sample).is_ok();
+        let problem = match &level.key {
+            _ if sample.is_empty() || sample.ends_with('=') => {
+                "a level is empty; remove the stray `/` or `=`"
+            }
+            _ if sample.starts_with(['.', '_']) => {
+                "a level starts with `.` or `_`, so it is hidden or outside the table"
+            }
+            _ if !fits => "a level is too long for a directory name",
+            Some(key) if *key != directory_key(key) => {
+                "a key may hold only lower-case letters, digits and inner `_`"
+            }
+            _ if segment.key.is_some() && (levels.len() > 1 || level.key != segment.key) => {
+                "a pattern under a key cannot hold `/` or a key of its own"
+            }
+            _ => continue,
+        };
+        return Err(segment.invalid(problem));
+    }
+    Ok(())
+}
+
+impl PartialEq for Layout {
+    fn eq(&self, other: &Self) -> bool {
+        self.definition == other.definition
+    }
+}
+
+impl Eq for Layout {}
+
+impl fmt::Debug for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Layout")
+            .field("segments", &self.segments())
+            .field("naming", &self.naming())
+            .finish()
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let segments: Vec<_> = self.segments().iter().map(Segment::to_string).collect();
+        f.write_str(&if segments.is_empty() { "none".to_owned() } else { segments.join("/") })?;
+        f.write_str(match self.naming() {
+            FileNaming::Uuid => "",
+            FileNaming::Leaf => " in leaf storage",
+            FileNaming::Bucket => " in bucket storage",
+            FileNaming::Feed => " as a feed",
+        })
+    }
+}
+
+impl TryFrom<Definition> for Layout {
+    type Error = ConfigError;
+
+    fn try_from(definition: Definition) -> Result<Self, ConfigError> {
+        Self::new(definition.segments, definition.naming)
+    }
+}
+
+impl From<Layout> for Definition {
+    fn from(layout: Layout) -> Self {
+        layout.definition
+    }
+}

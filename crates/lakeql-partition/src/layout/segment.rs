@@ -1,0 +1,199 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Step;
+use crate::names::named_enum;
+use crate::time::{DatePattern, Field};
+use crate::{ConfigError, directory_key};
+
+/// One part of a partition path: what it reads, and how it prints it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Segment {
+    /// The `key` of `key=value`. Without one, the value stands alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// Where the value comes from.
+    pub source: Source,
+    /// What is printed of it.
+    pub transform: Transform,
+}
+
+/// Where a [`Segment`] gets its value.
+///
+/// A name is looked up as a top-level field first, and then as a dotted path into objects.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// The one instant of the load.
+    LoadTime,
+    /// A field of the record.
+    Field(String),
+    /// A longitude field and a latitude field.
+    LonLat(String, String),
+}
+
+/// What a [`Segment`] prints of its value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Transform {
+    /// The value itself.
+    Identity,
+    /// One number of a date.
+    Component {
+        /// Which number.
+        #[serde(rename = "unit")]
+        component: DateComponent,
+        /// `03` if true, `3` if false.
+        padded: bool,
+    },
+    /// A date in a pattern, where `/` starts a new level.
+    Pattern {
+        /// The pattern.
+        #[serde(rename = "format")]
+        pattern: DatePattern,
+        /// What the time is rounded down to first.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        step: Option<Step>,
+    },
+    /// The number of a point's cell on a Z-order curve over longitude and latitude.
+    Z2 {
+        /// An even number from 2 to 62; each axis gets half.
+        bits: u32,
+    },
+}
+
+/// A number that a custom segment takes from a date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DateComponent {
+    /// `2025`
+    Year,
+    /// `01` to `12`
+    Month,
+    /// `01` to `31`
+    Day,
+    /// `00` to `23`
+    Hour,
+    /// `00` to `59`
+    Minute,
+    /// `00` to `59`
+    Second,
+}
+
+named_enum!(DateComponent, "date component", {
+    Year => "year", Month => "month", Day => "day", Hour => "hour", Minute => "minute", Second => "second",
+});
+
+impl DateComponent {
+    pub(super) fn field_and_width(self) -> (Field, usize) {
+        match self {
+            Self::Year => (Field::Year, 4),
+            Self::Month => (Field::Month, 2),
+            Self::Day => (Field::Day, 2),
+            Self::Hour => (Field::Hour, 2),
+            Self::Minute => (Field::Minute, 2),
+            Self::Second => (Field::Second, 2),
+        }
+    }
+}
+
+impl Segment {
+    /// `name=<the field's value>`
+    pub fn column(name: &str) -> Self {
+        Self {
+            key: Some(directory_key(name)),
+            source: Source::Field(name.to_owned()),
+            transform: Transform::Identity,
+        }
+    }
+
+    /// `month=03`, or likewise for another component.
+    pub fn component(source: Source, component: DateComponent) -> Self {
+        Self {
+            key: Some(component.to_string()),
+            source,
+            transform: Transform::Component { component, padded: true },
+        }
+    }
+
+    pub(super) fn validate(&self) -> Result<(), ConfigError> {
+        let problem = match (&self.source, &self.transform) {
+            (source, _) if source.fields().any(str::is_empty) => "a field name is empty",
+            (_, Transform::Z2 { bits }) if !(2..=62).contains(bits) || bits % 2 == 1 => {
+                "the Z2 resolution must be an even number of bits from 2 to 62"
+            }
+            (Source::LoadTime, Transform::Z2 { .. }) => "Z2 needs a point",
+            (_, Transform::Z2 { .. }) => return Ok(()),
+            (Source::LonLat(..), _) => "a longitude and a latitude can only be partitioned by Z2",
+            (Source::LoadTime, Transform::Identity) => {
+                "the load time needs a component or a pattern"
+            }
+            (_, Transform::Identity) if self.key.is_none() => "a raw value needs a key",
+            (_, Transform::Pattern { step: Some(Step { amount: 0, .. }), .. }) => {
+                "the step must be at least 1"
+            }
+            (_, Transform::Pattern { pattern, .. }) if pattern.resolution_seconds().is_none() => {
+                "a path cannot hold a fraction of a second, an offset or a zone"
+            }
+            (_, Transform::Pattern { pattern, .. }) if pattern.fields().next().is_none() => {
+                "the pattern prints nothing of the date"
+            }
+            _ => return Ok(()),
+        };
+        Err(self.invalid(problem))
+    }
+
+    pub(super) fn invalid(&self, problem: &'static str) -> ConfigError {
+        ConfigError::invalid("partition segment", self, problem)
+    }
+}
+
+impl Source {
+    /// The names of the fields that are read.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        let names = match self {
+            Self::LoadTime => [None, None],
+            Self::Field(name) => [Some(name), None],
+            Self::LonLat(longitude, latitude) => [Some(longitude), Some(latitude)],
+        };
+        names.into_iter().flatten().map(String::as_str)
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LoadTime => f.write_str("<load time>"),
+            Self::Field(name) => f.write_str(name),
+            Self::LonLat(longitude, latitude) => write!(f, "{longitude},{latitude}"),
+        }
+    }
+}
+
+/// Prints the syntax of custom partitioning, where it has one for the segment.
+impl fmt::Display for Segment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let implied_key = match &self.transform {
+            Transform::Identity => Some(directory_key(&self.source.to_string())),
+            Transform::Component { component, .. } => Some(component.to_string()),
+            _ => None,
+        };
+        if let Some(key) = self.key.as_ref().filter(|_| self.key != implied_key) {
+            write!(f, "{key}=")?;
+        }
+        write!(f, "{}", self.source)?;
+        match &self.transform {
+            Transform::Identity => Ok(()),
+            Transform::Component { component, padded: true } => write!(f, ":{component}"),
+            Transform::Component { component, padded: false } => {
+                write!(f, ":{component}(unpadded)")
+            }
+            Transform::Pattern { pattern, step: None } => write!(f, ":({pattern})"),
+            Transform::Pattern { pattern, step: Some(step) } => {
+                write!(f, ":({pattern} every {} {})", step.amount, step.unit)
+            }
+            Transform::Z2 { bits } => write!(f, ":z2-{bits}bit"),
+        }
+    }
+}

@@ -1,0 +1,183 @@
+use std::borrow::Cow;
+
+use chrono::{DateTime, NaiveDateTime, Utc};
+use chrono_tz::Tz;
+use serde_json::Value;
+
+use super::Scalar;
+use crate::geo::MAX_DEGREES;
+use crate::geo::z2::Cell;
+use crate::time::{Moment, SUPPORTED_SECONDS, naive};
+use crate::{DEFAULT_PARTITION, PartitionFieldError, Reason, Source, Step, Transform};
+
+/// A source, read in one way. Segments that share one, as `d:year/d:month` do, read it once.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Input {
+    pub(crate) source: Source,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Raw,
+    Time { step: Option<Step> },
+    Place { bits: u32 },
+}
+
+impl Kind {
+    pub(crate) fn of(transform: &Transform) -> Self {
+        match *transform {
+            Transform::Identity => Self::Raw,
+            Transform::Component { .. } => Self::Time { step: None },
+            Transform::Pattern { step, .. } => Self::Time { step },
+            Transform::Z2 { bits } => Self::Place { bits },
+        }
+    }
+}
+
+/// What a load brings to its records.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Settings {
+    pub(crate) load_time: DateTime<Utc>,
+    pub(crate) zone: Tz,
+    pub(crate) null_partitions: bool,
+}
+
+/// An input's value in one record, ready to print.
+pub(crate) enum Reading<'a> {
+    Null,
+    Text(Cow<'a, str>),
+    Time(NaiveDateTime),
+    Cell(Cell),
+}
+
+/// Why an input has no reading.
+#[derive(Clone, Copy)]
+pub(crate) struct Refusal {
+    reason: Reason,
+    detail: Option<&'static str>,
+    /// Which of the source's fields is at fault.
+    pub(crate) field: usize,
+}
+
+impl Refusal {
+    pub(crate) const TOO_LONG: Self =
+        Self::invalid("is too long for a directory name, which holds 255 bytes");
+    pub(super) const NOT_PLAIN: Self =
+        Self::invalid("is nested or binary, so it cannot be a directory name");
+    pub(super) const YEAR_OUT_OF_RANGE: Self = Self {
+        detail: Some("is outside the years 0001 to 9999"),
+        ..Self::new(Reason::InvalidDate)
+    };
+    const READ_AS_NULL: Self = Self::invalid("holds text that readers would take for null");
+    const NOT_A_POINT: Self = Self::invalid("is not a WKT, WKB or GeoJSON point");
+    const OFF_THE_MAP: Self =
+        Self::invalid("is off the map (longitude comes first, within ±180; latitude within ±90)");
+    const NOT_DEGREES: [Self; 2] = [
+        Self::invalid("is not a longitude from -180 to 180"),
+        Self::invalid("is not a latitude from -90 to 90"),
+    ];
+
+    const fn new(reason: Reason) -> Self {
+        Self { reason, detail: None, field: 0 }
+    }
+
+    const fn invalid(detail: &'static str) -> Self {
+        Self { detail: Some(detail), ..Self::new(Reason::InvalidValue) }
+    }
+}
+
+impl Input {
+    /// Reads one record, given the way to get the source's first and second field.
+    #[inline]
+    pub(crate) fn read<'a>(
+        &self,
+        settings: &Settings,
+        field: impl Fn(usize) -> Scalar<'a>,
+    ) -> Result<Reading<'a>, Refusal> {
+        let reading = match (&self.source, self.kind) {
+            (Source::LoadTime, kind) => {
+                let load_time =
+                    Moment::Instant { seconds: settings.load_time.timestamp(), nanos: 0 };
+                read_scalar(Scalar::Moment(load_time), kind, settings.zone)
+            }
+            (Source::LonLat(..), Kind::Place { bits }) => read_degrees([field(0), field(1)], bits),
+            (_, kind) => read_scalar(field(0), kind, settings.zone),
+        };
+        match reading {
+            Err(Refusal { reason: Reason::Missing | Reason::Null, .. })
+                if settings.null_partitions =>
+            {
+                Ok(Reading::Null)
+            }
+            Ok(Reading::Text(text))
+                if text == "\\N" || (text == DEFAULT_PARTITION && !settings.null_partitions) =>
+            {
+                Err(Refusal::READ_AS_NULL)
+            }
+            reading => reading,
+        }
+    }
+
+    pub(crate) fn error(
+        &self,
+        refusal: Refusal,
+        record_index: u64,
+        value: Option<Value>,
+    ) -> PartitionFieldError {
+        let field_name = self
+            .source
+            .fields()
+            .nth(refusal.field)
+            .map_or_else(|| self.source.to_string(), str::to_owned);
+        PartitionFieldError {
+            field_name,
+            reason: refusal.reason,
+            record_index,
+            value,
+            detail: refusal.detail,
+        }
+    }
+}
+
+fn present(scalar: Scalar) -> Result<Scalar, Refusal> {
+    match scalar {
+        Scalar::Missing => Err(Refusal::new(Reason::Missing)),
+        Scalar::Null | Scalar::Text("") => Err(Refusal::new(Reason::Null)),
+        _ => Ok(scalar),
+    }
+}
+
+fn read_scalar(scalar: Scalar, kind: Kind, zone: Tz) -> Result<Reading, Refusal> {
+    let scalar = present(scalar)?;
+    match kind {
+        Kind::Raw => scalar.text(zone).map(Reading::Text),
+        Kind::Time { step } => {
+            let moment = scalar.moment().ok_or(Refusal::new(Reason::InvalidDate))?;
+            let seconds = moment
+                .wall_clock_seconds(zone)
+                .filter(|seconds| SUPPORTED_SECONDS.contains(seconds));
+            let rounded =
+                seconds.map(|seconds| step.map_or(seconds, |step| step.round_down(seconds)));
+            rounded
+                .and_then(|seconds| naive(seconds, 0))
+                .map(Reading::Time)
+                .ok_or(Refusal::YEAR_OUT_OF_RANGE)
+        }
+        Kind::Place { bits } => {
+            let point = scalar.point().ok_or(Refusal::NOT_A_POINT)?;
+            Cell::containing(point.x, point.y, bits).map(Reading::Cell).ok_or(Refusal::OFF_THE_MAP)
+        }
+    }
+}
+
+fn read_degrees(scalars: [Scalar; 2], bits: u32) -> Result<Reading<'static>, Refusal> {
+    let degrees = |field: usize| {
+        let on_the_map =
+            |scalar: Scalar| scalar.number().filter(|degrees| degrees.abs() <= MAX_DEGREES[field]);
+        let degrees = present(scalars[field])
+            .and_then(|scalar| on_the_map(scalar).ok_or(Refusal::NOT_DEGREES[field]));
+        degrees.map_err(|refusal| Refusal { field, ..refusal })
+    };
+    Cell::containing(degrees(0)?, degrees(1)?, bits).map(Reading::Cell).ok_or(Refusal::OFF_THE_MAP)
+}

@@ -1,0 +1,133 @@
+use std::borrow::Cow;
+use std::fmt::{Display, LowerExp};
+
+use chrono_tz::Tz;
+use serde_json::Value;
+
+use super::Refusal;
+use crate::Point;
+use crate::time::{Moment, SUPPORTED_SECONDS, naive};
+
+/// One field of one record, whether it came from JSON or from Arrow.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "arrow"), expect(dead_code, reason = "JSON has fewer types than Arrow"))]
+pub(crate) enum Scalar<'a> {
+    Missing,
+    Null,
+    Boolean(bool),
+    /// `digits × 10^-scale`; an integer has scale 0.
+    Decimal {
+        digits: i128,
+        scale: i8,
+    },
+    Float(f32),
+    Double(f64),
+    Text(&'a str),
+    Binary(&'a [u8]),
+    Moment(Moment),
+    GeoJson(Point),
+    Other,
+}
+
+impl<'a> Scalar<'a> {
+    pub(crate) fn from_json(value: Option<&'a Value>) -> Self {
+        match value {
+            None => Self::Missing,
+            Some(Value::Null) => Self::Null,
+            Some(Value::Bool(flag)) => Self::Boolean(*flag),
+            Some(Value::String(text)) => Self::Text(text),
+            Some(Value::Number(number)) => number
+                .as_i128()
+                .map(Self::integer)
+                .or_else(|| number.as_f64().map(Self::Double))
+                .unwrap_or(Self::Other),
+            Some(nested) => Point::from_geojson(nested).map_or(Self::Other, Self::GeoJson),
+        }
+    }
+
+    pub(crate) fn integer(digits: impl Into<i128>) -> Self {
+        Self::Decimal { digits: digits.into(), scale: 0 }
+    }
+
+    pub(crate) fn moment(self) -> Option<Moment> {
+        match self {
+            Self::Moment(moment) => Some(moment),
+            Self::Text(text) => Moment::parse(text.as_bytes().trim_ascii()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn number(self) -> Option<f64> {
+        match self {
+            Self::Decimal { digits, scale } => Some(digits as f64 / 10_f64.powi(scale.into())),
+            Self::Float(number) => Some(number.into()),
+            Self::Double(number) => Some(number),
+            Self::Text(text) => text.trim_ascii().parse().ok(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn point(self) -> Option<Point> {
+        match self {
+            Self::GeoJson(point) => Some(point),
+            Self::Text(text) => Point::from_text(text),
+            Self::Binary(bytes) => Point::from_wkb(bytes),
+            _ => None,
+        }
+    }
+
+    /// The value as Hive and Spark print it in a path, before escaping.
+    pub(crate) fn text(self, zone: Tz) -> Result<Cow<'a, str>, Refusal> {
+        Ok(match self {
+            Self::Text(text) => text.into(),
+            Self::Boolean(flag) => if flag { "true" } else { "false" }.into(),
+            Self::Decimal { digits, scale } => decimal_text(digits, scale).into(),
+            Self::Float(number) => java_text(number).into(),
+            Self::Double(number) => java_text(number).into(),
+            Self::Moment(moment) => {
+                moment_text(moment, zone).ok_or(Refusal::YEAR_OUT_OF_RANGE)?.into()
+            }
+            _ => return Err(Refusal::NOT_PLAIN),
+        })
+    }
+}
+
+fn decimal_text(digits: i128, scale: i8) -> String {
+    let places = usize::from(scale.unsigned_abs());
+    if scale <= 0 {
+        return digits.to_string() + &"0".repeat(if digits == 0 { 0 } else { places });
+    }
+    let mut text =
+        format!("{}{:02$}", if digits < 0 { "-" } else { "" }, digits.unsigned_abs(), places + 1);
+    text.insert(text.len() - places, '.');
+    text
+}
+
+/// Java's `Double.toString`: always a fraction, and an exponent outside `0.001..10000000`.
+fn java_text<F: Into<f64> + Display + LowerExp + Copy>(number: F) -> String {
+    let size = number.into().abs();
+    if !size.is_finite() {
+        return number.to_string().replace("inf", "Infinity");
+    }
+    let mut text = if size == 0.0 || (1e-3..1e7).contains(&size) {
+        number.to_string()
+    } else {
+        format!("{number:e}")
+    };
+    if !text.contains('.') {
+        text.insert_str(text.find('e').unwrap_or(text.len()), ".0");
+    }
+    text.to_ascii_uppercase()
+}
+
+fn moment_text(moment: Moment, zone: Tz) -> Option<String> {
+    let at = naive(
+        moment.wall_clock_seconds(zone).filter(|seconds| SUPPORTED_SECONDS.contains(seconds))?,
+        0,
+    )?;
+    Some(match (moment, moment.parts().1) {
+        (Moment::Date(_), _) => at.date().to_string(),
+        (_, 0) => at.to_string(),
+        (_, nanos) => format!("{at}.{nanos:09}").trim_end_matches('0').to_owned(),
+    })
+}
