@@ -8,7 +8,7 @@ pub(super) fn parse(text: &[u8]) -> Option<Moment> {
         Some(found) => found,
         None => loose_date(text)?,
     };
-    let [b'T' | b' ' | b't', rest @ ..] = rest else {
+    let [separator @ (b'T' | b' ' | b't'), rest @ ..] = rest else {
         return rest.is_empty().then_some(Moment::Date(days));
     };
     let (second_of_day, nanos, rest) = match padded_time(rest) {
@@ -16,7 +16,7 @@ pub(super) fn parse(text: &[u8]) -> Option<Moment> {
             let (nanos, rest) = fraction(rest)?;
             (second_of_day, nanos, rest)
         }
-        None => loose_time(rest)?,
+        None => loose_time(rest).or_else(|| basic_time(rest).filter(|_| *separator == b'T'))?,
     };
     let seconds = i64::from(days) * SECONDS_PER_DAY + i64::from(second_of_day);
     Some(match rest {
@@ -72,15 +72,13 @@ fn loose_date(text: &[u8]) -> Option<(i32, &[u8])> {
     Some((days_since_epoch(year, month, day)?, rest))
 }
 
+fn basic_time(text: &[u8]) -> Option<(u32, u32, &[u8])> {
+    let (digits, rest) = number(text, 6, 6)?;
+    let (nanos, rest) = fraction(rest)?;
+    Some((second_of_day(digits / 10_000, digits / 100 % 100, digits % 100)?, nanos, rest))
+}
+
 fn loose_time(text: &[u8]) -> Option<(u32, u32, &[u8])> {
-    if let Some((digits, rest)) = number(text, 6, 6) {
-        let (nanos, rest) = fraction(rest)?;
-        return Some((
-            second_of_day(digits / 10_000, digits / 100 % 100, digits % 100)?,
-            nanos,
-            rest,
-        ));
-    }
     let (hour, rest) = number(text, 1, 2)?;
     let (minute, rest) = number(rest.strip_prefix(b":")?, 2, 2)?;
     let Some(rest) = rest.strip_prefix(b":") else {
