@@ -210,21 +210,35 @@ impl Rows<'_> {
             }
             DataType::Timestamp(unit, _) => {
                 let (ticks, per_second) = ticks(array, unit);
-                self.by_key(move |_, offsets, row| {
-                    Some(
-                        wall_clock(ticks[row].div_euclid(per_second), zone, offsets)?
-                            .div_euclid(bucket_seconds),
-                    )
-                })
-            }
-            _ => self.by_key(|_, offsets, row| {
-                let seconds = match columns.get(0)?.scalar(row).moment()? {
-                    Moment::Instant { seconds, .. } => wall_clock(seconds, zone, offsets)?,
-                    moment => moment.parts().0,
+                let instant = |row: usize| Moment::Instant {
+                    seconds: ticks[row].div_euclid(per_second),
+                    nanos: 0,
                 };
-                Some(seconds.div_euclid(bucket_seconds))
-            }),
+                self.by_bucket(bucket_seconds, |row| Some(instant(row)))
+            }
+            DataType::Utf8 => {
+                let strings = array.as_string::<i32>();
+                self.by_bucket(bucket_seconds, |row| Moment::parse(strings.value(row).as_bytes()))
+            }
+            _ => self.by_bucket(bucket_seconds, |row| columns.get(0)?.scalar(row).moment()),
         }
+    }
+
+    fn by_bucket(
+        &mut self,
+        bucket_seconds: i64,
+        moment: impl Fn(usize) -> Option<Moment>,
+    ) -> Vec<u32> {
+        let zone = self.names.settings.zone;
+        self.by_key(|_, offsets, row| {
+            let seconds = match moment(row)? {
+                Moment::Instant { seconds, .. } if zone != Tz::UTC => {
+                    wall_clock(seconds, zone, offsets)?
+                }
+                moment => moment.parts().0,
+            };
+            Some(seconds.div_euclid(bucket_seconds))
+        })
     }
 
     fn places(&mut self, bits: u32) -> Vec<u32> {

@@ -2,7 +2,7 @@
 
 use super::{Moment, SECONDS_PER_DAY};
 
-#[inline]
+#[inline(always)]
 pub(super) fn parse(text: &[u8]) -> Option<Moment> {
     let (days, rest) = match padded_date(text) {
         Some(found) => found,
@@ -27,7 +27,7 @@ pub(super) fn parse(text: &[u8]) -> Option<Moment> {
 }
 
 /// The three numbers of `12-34-56`, if `separator` stands between them.
-#[inline]
+#[inline(always)]
 fn three_pairs(bytes: [u8; 8], separator: u8) -> Option<[u32; 3]> {
     const LIMITS: u64 = u64::from_le_bytes([0x76, 0x76, 0x7f, 0x76, 0x76, 0x7f, 0x76, 0x76]);
     let zeros = u64::from_le_bytes([b'0', b'0', separator, b'0', b'0', separator, b'0', b'0']);
@@ -40,7 +40,7 @@ fn three_pairs(bytes: [u8; 8], separator: u8) -> Option<[u32; 3]> {
     Some([pairs[0].into(), pairs[3].into(), pairs[6].into()])
 }
 
-#[inline]
+#[inline(always)]
 fn padded_date(text: &[u8]) -> Option<(i32, &[u8])> {
     let (century, rest) = number(text, 2, 2)?;
     let (bytes, rest) = rest.split_first_chunk()?;
@@ -48,13 +48,14 @@ fn padded_date(text: &[u8]) -> Option<(i32, &[u8])> {
     Some((days_since_epoch(century * 100 + year, month, day)?, rest))
 }
 
-#[inline]
+#[inline(always)]
 fn padded_time(text: &[u8]) -> Option<(u32, &[u8])> {
     let (bytes, rest) = text.split_first_chunk()?;
     let [hour, minute, second] = three_pairs(*bytes, b':')?;
     Some((second_of_day(hour, minute, second)?, rest))
 }
 
+#[cold]
 fn loose_date(text: &[u8]) -> Option<(i32, &[u8])> {
     let (year, rest) = number(text, 4, 4)?;
     let (month, day, rest) = match rest {
@@ -72,12 +73,14 @@ fn loose_date(text: &[u8]) -> Option<(i32, &[u8])> {
     Some((days_since_epoch(year, month, day)?, rest))
 }
 
+#[cold]
 fn basic_time(text: &[u8]) -> Option<(u32, u32, &[u8])> {
     let (digits, rest) = number(text, 6, 6)?;
     let (nanos, rest) = fraction(rest)?;
     Some((second_of_day(digits / 10_000, digits / 100 % 100, digits % 100)?, nanos, rest))
 }
 
+#[cold]
 fn loose_time(text: &[u8]) -> Option<(u32, u32, &[u8])> {
     let (hour, rest) = number(text, 1, 2)?;
     let (minute, rest) = number(rest.strip_prefix(b":")?, 2, 2)?;
@@ -140,7 +143,7 @@ fn second_of_day(hour: u32, minute: u32, second: u32) -> Option<u32> {
     (hour < 24 && minute < 60 && second < 60).then_some(hour * 3600 + minute * 60 + second)
 }
 
-#[inline]
+#[inline(always)]
 fn days_since_epoch(year: u32, month: u32, day: u32) -> Option<i32> {
     const LENGTHS: [u32; 12] = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
     const DAYS_SINCE_MARCH: [u32; 12] = [306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275];
@@ -156,6 +159,7 @@ fn days_since_epoch(year: u32, month: u32, day: u32) -> Option<i32> {
     Some(days.cast_signed() - EPOCH)
 }
 
+#[cold]
 fn is_leap_day(year: u32, month: u32, day: u32) -> bool {
     (month, day) == (2, 29)
         && year.is_multiple_of(4)

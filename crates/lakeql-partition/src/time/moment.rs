@@ -29,7 +29,7 @@ impl Moment {
     ///
     /// Type inference relies on what this refuses: bare numbers (`20250320`), partial dates (`2025-03`),
     /// versions (`2025.1.2`), impossible dates, and fractions finer than a nanosecond.
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: &[u8]) -> Option<Self> {
         iso::parse(text)
     }

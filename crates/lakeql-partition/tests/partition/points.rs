@@ -54,6 +54,9 @@ proptest! {
         prop_assert_eq!(Point::from_wkb(&wkb), Some(point));
         prop_assert_eq!(Point::from_wkb(&wkb[..cut]), None);
         prop_assert_eq!(Point::from_text(&point.to_string()), Some(point));
+        let coordinates: Vec<_> = [x, y].into_iter().chain(z).collect();
+        let geojson = json!({ "type": "Point", "coordinates": coordinates });
+        prop_assert_eq!(Point::from_text(&geojson.to_string()), Some(point));
     }
 
     #[test]
