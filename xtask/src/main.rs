@@ -1,3 +1,48 @@
-//! Project tasks.
+//! The project's chores, run as `cargo xtask TASK`.
 
-fn main() {}
+mod bench;
+mod docs;
+mod e2e;
+mod layers;
+mod proptest;
+mod shell;
+
+use std::process::ExitCode;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+  proptest [--seed N] [--cases N] [--package P]
+                               Run the tests with more cases, and a new seed unless one is given
+  layers                       Check what each crate may depend on
+  docs                         Build the API docs, and check the links in the Markdown pages
+  e2e [--package P] [FILTER]   Run the tests that need MinIO, Azurite and Trino
+  e2e --serve                  Start those servers, print their settings, and wait for end of input
+  bench [ARGS]                 Race the release build against its peers; see bench --help";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    let outcome = match args.as_slice() {
+        ["proptest", args @ ..] => proptest::run(args),
+        ["layers"] => layers::run(),
+        ["docs"] => docs::run(),
+        ["e2e", args @ ..] => e2e::run(args),
+        ["bench", args @ ..] => bench::run(args),
+        [] | ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => Err(unexpected(&args.join(" "))),
+    };
+    outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn unexpected(argument: &str) -> Box<dyn std::error::Error> {
+    format!("unexpected or incomplete argument `{argument}`\n\n{USAGE}").into()
+}

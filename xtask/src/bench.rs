@@ -1,0 +1,48 @@
+//! Builds the release binary and hands it to the race in `xtask/bench`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::{Result, e2e, shell};
+
+pub(crate) fn run(args: &[&str]) -> Result {
+    let scripts = shell::workspace().join("xtask/bench");
+    let mut race = Command::new(python(&scripts.join("requirements.txt"))?);
+    race.arg(scripts.join("race.py"));
+    let flags = args.iter().filter_map(|arg| arg.split('=').next());
+    if !flags.into_iter().any(|flag| ["--lakeql", "--help", "-h"].contains(&flag)) {
+        race.arg("--lakeql").arg(build_lakeql()?);
+    }
+    race.args(args);
+    if args.contains(&"--s3") {
+        e2e::Servers::minio()?.run(&mut race)
+    } else {
+        shell::run(&mut race)
+    }
+}
+
+fn build_lakeql() -> Result<PathBuf> {
+    let mut build = shell::cargo(&["build", "--release", "--package", "lakeql-cli"]);
+    let messages = shell::read(build.arg("--message-format=json-render-diagnostics"))?;
+    let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
+    Ok(binary.ok_or("the build made no executable")?)
+}
+
+/// The interpreter of a virtual environment that has the peers installed.
+fn python(requirements: &Path) -> Result<PathBuf> {
+    let venv = shell::cache("lakeql-bench")?.join("venv");
+    let python = venv.join("bin/python");
+    if !python.exists() {
+        shell::run(Command::new("python3").args(["-m", "venv"]).arg(&venv))?;
+    }
+    let installed = venv.join("lakeql-requirements.txt");
+    if fs::read(&installed).ok() != Some(fs::read(requirements)?) {
+        shell::run(Command::new(&python).args(["-m", "pip", "install", "-qr"]).arg(requirements))?;
+        fs::copy(requirements, installed)?;
+    }
+    Ok(python)
+}

@@ -1,0 +1,93 @@
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use super::minio::{ACCESS_KEY, REGION, SECRET_KEY};
+use super::server::{Server, free_port};
+use super::{install, isolate};
+use crate::Result;
+
+const JVM_OPTIONS: &[&str] = &[
+    "-Xmx1G",
+    "-XX:+UseG1GC",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+ExitOnOutOfMemoryError",
+    "-Djdk.attach.allowAttachSelf=true",
+    "-Dfile.encoding=UTF-8",
+    "-Dconfig=etc/config.properties",
+];
+
+/// Each catalog, with what it sets beyond Trino's defaults. `stock` refuses to drop a table.
+const CATALOGS: [(&str, &str); 2] = [
+    (
+        "hive",
+        "hive.security=allow-all
+         hive.allow-register-partition-procedure=true
+         hive.partition-projection-enabled=true",
+    ),
+    ("stock", ""),
+];
+
+pub(super) fn start(directory: &Path, s3_endpoint: &str) -> Result<Server> {
+    let (java, home) = install::trino()?;
+    let directory = directory.join("trino");
+    let port = free_port()?;
+    configure(&directory, &home, port)?;
+    for (name, extras) in CATALOGS {
+        add_catalog(&directory, name, s3_endpoint, extras)?;
+    }
+    // Java is started directly: Trino's launcher would need Python, and only assembles this line.
+    let mut command = Command::new(java);
+    isolate(&mut command)
+        .args(JVM_OPTIONS)
+        .arg("-cp")
+        .arg(home.join("lib/*"))
+        .arg("io.trino.server.TrinoServer")
+        .envs([("LC_ALL", "C.UTF-8"), ("AWS_EC2_METADATA_DISABLED", "true")]);
+    let mut server = Server::spawn("Trino", &mut command, port, &directory)?;
+    server.wait_for("/v1/info", r#""starting":false"#)?;
+    server.variables = vec![("LAKEQL_E2E_TRINO", server.url())];
+    Ok(server)
+}
+
+fn configure(directory: &Path, home: &Path, port: u16) -> Result {
+    // Loading only the Hive plugin saves most of the start-up time.
+    let plugin = directory.join("plugin/hive");
+    fs::create_dir_all(directory.join("plugin"))?;
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(home.join("plugin/hive"), plugin)?;
+    #[cfg(windows)]
+    std::os::windows::fs::symlink_dir(home.join("plugin/hive"), plugin)?;
+
+    fs::create_dir_all(directory.join("etc/catalog"))?;
+    let properties = format!(
+        "node.environment=test
+         node.id=test
+         node.internal-address=127.0.0.1
+         node.bind-ip=127.0.0.1
+         coordinator=true
+         node-scheduler.include-coordinator=true
+         http-server.http.port={port}
+         http-server.log.enabled=false
+         discovery.uri=http://127.0.0.1:{port}"
+    );
+    Ok(fs::write(directory.join("etc/config.properties"), properties)?)
+}
+
+fn add_catalog(directory: &Path, name: &str, s3_endpoint: &str, extras: &str) -> Result {
+    let metastore = directory.join("metastore").join(name);
+    fs::create_dir_all(&metastore)?;
+    let properties = format!(
+        "connector.name=hive
+         hive.metastore=file
+         hive.metastore.catalog.dir=file://{}
+         hive.s3.endpoint={s3_endpoint}
+         hive.s3.region={REGION}
+         hive.s3.path-style-access=true
+         hive.s3.aws-access-key={ACCESS_KEY}
+         hive.s3.aws-secret-key={SECRET_KEY}
+         {extras}",
+        metastore.display()
+    );
+    Ok(fs::write(directory.join(format!("etc/catalog/{name}.properties")), properties)?)
+}
