@@ -1,0 +1,79 @@
+//! Where quoted fields, and so rows, begin and end.
+//!
+//! A quote opens a field only at the field's start. Anywhere else it is text, as in `5" nail`.
+
+use memchr::{memchr, memrchr_iter, memrchr2};
+
+use crate::ReadError;
+use crate::text::stream::Pending;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Quoting {
+    pub(crate) delimiter: u8,
+    /// Whether spaces after a separator belong to it.
+    pub(crate) skips_spaces: bool,
+}
+
+impl Quoting {
+    /// The length of the whole rows that are pending. Reads on until there is one.
+    pub(crate) fn whole_rows(self, pending: &mut Pending) -> Result<usize, ReadError> {
+        while !pending.is_last {
+            if let Some(length) = self.last_row_end(&pending.text) {
+                return Ok(length);
+            }
+            pending.extend()?;
+        }
+        Ok(pending.text.len())
+    }
+
+    fn last_row_end(self, mut text: &[u8]) -> Option<usize> {
+        loop {
+            let newline = memrchr2(b'\n', b'\r', text)?;
+            match self.unclosed_quote(&text[..=newline]) {
+                Some(opening) => text = &text[..opening],
+                None => return Some(newline + 1),
+            }
+        }
+    }
+
+    /// The quote whose field is still open at the end of `text`, which ends with a line break.
+    fn unclosed_quote(self, text: &[u8]) -> Option<usize> {
+        // A lone quote after ordinary text either closes a field or is stray. No field is open
+        // after it, so the search need not start from the first row.
+        let leaves_none_open = |&at: &usize| {
+            let is_ordinary = |byte| !matches!(byte, b'"' | b' ') && !self.ends_field(byte);
+            at > 0 && is_ordinary(text[at - 1]) && text[at + 1] != b'"'
+        };
+        let mut at = memrchr_iter(b'"', text).find(leaves_none_open).map_or(0, |at| at + 1);
+        loop {
+            let quote = at + memchr(b'"', &text[at..])?;
+            at = match self.starts_field(&text[..quote]).then(|| closing_quote(text, quote)) {
+                Some(Some((closing, _))) => closing + 1,
+                Some(None) => return Some(quote),
+                None => quote + 1,
+            };
+        }
+    }
+
+    fn starts_field(self, before: &[u8]) -> bool {
+        let last = before.iter().rfind(|&&byte| !(self.skips_spaces && byte == b' '));
+        last.is_none_or(|&byte| self.ends_field(byte))
+    }
+
+    fn ends_field(self, byte: u8) -> bool {
+        byte == self.delimiter || byte == b'\n' || byte == b'\r'
+    }
+}
+
+/// The quote that closes the one at `opening`, and whether doubled quotes lie between them.
+#[inline]
+pub(super) fn closing_quote(text: &[u8], opening: usize) -> Option<(usize, bool)> {
+    let (mut at, mut has_escapes) = (opening + 1, false);
+    loop {
+        at += memchr(b'"', &text[at..])?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some((at, has_escapes));
+        }
+        (at, has_escapes) = (at + 2, true);
+    }
+}

@@ -1,0 +1,316 @@
+//! Finds the records of a JSON input, and the places between them.
+
+use serde::de::IgnoredAny;
+use serde_json::{Deserializer, Map, Value};
+use wide::u8x16;
+
+use crate::text::chunk::{Grammar, TextChunk};
+use crate::text::search::{equals, mask};
+use crate::text::stream::Pending;
+use crate::{Format, ReadError, ReadOptions};
+
+/// How far into a wrapping object its array may start.
+const ENVELOPE_BYTES: usize = 1 << 20;
+/// Keys under which APIs put their records, whatever stands beside them.
+const RECORD_KEYS: [&str; 6] = ["data", "features", "records", "results", "rows", "value"];
+/// Parts of the keys that describe a response rather than a record.
+const ENVELOPE_WORDS: [&str; 18] = [
+    "count",
+    "cursor",
+    "error",
+    "generated",
+    "limit",
+    "link",
+    "meta",
+    "more",
+    "next",
+    "offset",
+    "ok",
+    "pag",
+    "prev",
+    "schema",
+    "status",
+    "success",
+    "total",
+    "version",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RecordStyle {
+    /// Objects one after another.
+    Sequence,
+    Elements,
+    Features,
+}
+
+pub(crate) struct Framing {
+    style: RecordStyle,
+    /// The key of the array within a wrapping object, and whether it is surely the records.
+    wrapper: Option<(String, bool)>,
+    is_done: bool,
+}
+
+impl Framing {
+    /// Consumes everything up to the first record.
+    pub(crate) fn read_start(
+        pending: &mut Pending,
+        format: Format,
+        options: &ReadOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, ReadError> {
+        let mut framing = Self { style: RecordStyle::Sequence, wrapper: None, is_done: false };
+        match first_token(pending)? {
+            Some(b'[') => {
+                pending.take(1);
+                framing.style = RecordStyle::Elements;
+            }
+            Some(b'{') if format == Format::Json || options.records.is_some() => {
+                pending.fill(ENVELOPE_BYTES)?;
+                framing.open_wrapper(pending, options.records.as_deref(), notes)?;
+            }
+            _ => {}
+        }
+        Ok(framing)
+    }
+
+    fn open_wrapper(
+        &mut self,
+        pending: &mut Pending,
+        wanted: Option<&str>,
+        notes: &mut Vec<String>,
+    ) -> Result<(), ReadError> {
+        let mut values = Deserializer::from_slice(&pending.text).into_iter::<IgnoredAny>();
+        let is_one_of_many = matches!(values.next(), Some(Ok(_))) && values.next().is_some();
+        let found = find_array(&pending.text, wanted).filter(|_| !is_one_of_many);
+        let Some((key, before, start)) = found else {
+            return match wanted {
+                Some(key) => Err(ReadError::format(
+                    &pending.file,
+                    format!("it is not one object with an array under {key:?}"),
+                )),
+                None => Ok(()),
+            };
+        };
+        let is_certain = wanted.is_some() || RECORD_KEYS.contains(&key.as_str());
+        if !is_certain {
+            check_siblings(&pending.file, &key, before.iter())?;
+        }
+        let is_geojson =
+            key == "features" && memchr::memmem::find(&pending.text, b"\"Feature").is_some();
+        self.style = if is_geojson { RecordStyle::Features } else { RecordStyle::Elements };
+        if wanted.is_none() && !is_geojson {
+            notes.push(format!(
+                "{}: the records are the array under {key:?}; nothing beside it is loaded",
+                pending.file
+            ));
+        }
+        self.wrapper = Some((key, is_certain));
+        pending.take(start);
+        Ok(())
+    }
+
+    pub(crate) fn next_chunk(
+        &mut self,
+        pending: &mut Pending,
+    ) -> Result<Option<TextChunk>, ReadError> {
+        let grammar = Grammar::Json(self.style);
+        while !self.is_done {
+            if self.style == RecordStyle::Sequence {
+                self.is_done = pending.is_last;
+                let text = &pending.text;
+                let end = if self.is_done {
+                    Some(text.len())
+                } else {
+                    last_line_gap(text).or_else(|| Brackets::scan(text).last_value_end)
+                };
+                if let Some(end) = end {
+                    return Ok(Some(pending.chunk(end, grammar)));
+                }
+            } else {
+                let brackets = Brackets::scan(&pending.text);
+                if let Some(end) = brackets.array_end {
+                    let chunk = pending.chunk(end, grammar);
+                    self.read_end(pending)?;
+                    return Ok(Some(chunk));
+                } else if let Some(end) = brackets.last_value_end {
+                    return Ok(Some(pending.chunk(end, grammar)));
+                } else if pending.is_last {
+                    let message = format!(
+                        "the array is not closed after line {}; is the file cut short?",
+                        pending.position().line
+                    );
+                    return Err(ReadError::format(&pending.file, message));
+                }
+            }
+            pending.extend()?;
+        }
+        Ok(None)
+    }
+
+    /// Consumes the array's closing bracket and checks what follows it.
+    fn read_end(&mut self, pending: &mut Pending) -> Result<(), ReadError> {
+        let unexpected = |pending: &Pending| {
+            let message = format!(
+                "unexpected text at line {}, after the array of records",
+                pending.position().line
+            );
+            ReadError::format(&pending.file, message)
+        };
+        if pending.take(1) != b"]" {
+            return Err(unexpected(pending));
+        }
+        self.is_done = true;
+        let Some((key, is_certain)) = &self.wrapper else {
+            return match first_token(pending)? {
+                None => Ok(()),
+                Some(b'[') => {
+                    pending.take(1);
+                    self.is_done = false;
+                    Ok(())
+                }
+                Some(_) => Err(unexpected(pending)),
+            };
+        };
+        while !pending.is_last {
+            pending.extend()?;
+        }
+        let rest = [br#"{"":0"#, &pending.text[..]].concat();
+        let after: Map<String, Value> =
+            serde_json::from_slice(&rest).map_err(|_| unexpected(pending))?;
+        if *is_certain { Ok(()) } else { check_siblings(&pending.file, key, after.keys().skip(1)) }
+    }
+}
+
+/// Drops leading space and returns the byte after it.
+fn first_token(pending: &mut Pending) -> Result<Option<u8>, ReadError> {
+    loop {
+        let space = pending.text.len() - pending.text.trim_ascii_start().len();
+        if space > 0 {
+            pending.take(space);
+        }
+        if !pending.text.is_empty() || pending.is_last {
+            return Ok(pending.text.first().copied());
+        }
+        pending.extend()?;
+    }
+}
+
+/// The first array of objects in the object at the start of `text`: its key, the keys before it,
+/// and the position after its bracket.
+fn find_array(text: &[u8], wanted: Option<&str>) -> Option<(String, Vec<String>, usize)> {
+    fn parse<T: serde::de::DeserializeOwned>(text: &[u8], then: u8) -> Option<(T, &[u8])> {
+        let mut values = Deserializer::from_slice(text).into_iter();
+        let value = values.next()?.ok()?;
+        Some((value, text[values.byte_offset()..].trim_ascii_start().strip_prefix(&[then])?))
+    }
+    let (mut rest, mut before) = (&text[1..], Vec::new());
+    loop {
+        let (key, value): (String, _) = parse(rest, b':')?;
+        if let Some(items) = value.trim_ascii_start().strip_prefix(b"[") {
+            let is_records = match (wanted, items.trim_ascii_start().first()) {
+                (Some(wanted), _) => key == wanted,
+                (None, Some(b']')) => RECORD_KEYS.contains(&key.as_str()),
+                (None, first) => first == Some(&b'{'),
+            };
+            if is_records {
+                return Some((key, before, text.len() - items.len()));
+            }
+        }
+        (_, rest) = parse::<IgnoredAny>(value, b',')?;
+        before.push(key);
+    }
+}
+
+/// Refuses to leave out what may be data.
+fn check_siblings<'a>(
+    file: &str,
+    key: &str,
+    mut siblings: impl Iterator<Item = &'a String>,
+) -> Result<(), ReadError> {
+    let is_data = |name: &&String| {
+        let name = name.to_lowercase();
+        let mut words = name.split(|c: char| !c.is_alphanumeric());
+        !words.any(|word| ENVELOPE_WORDS.iter().any(|known| word.starts_with(known)))
+    };
+    siblings.find(is_data).map_or(Ok(()), |sibling| {
+        Err(ReadError::format(file, format!(
+            "it is one object, with {sibling:?} beside an array under {key:?}; give --records {} to \
+             load the array, or --format ndjson to load the object as one record",
+            key.escape_debug(),
+        )))
+    })
+}
+
+/// The last line break between `}` and `{`. Valid JSON has one only between records.
+fn last_line_gap(text: &[u8]) -> Option<usize> {
+    let mut end = text.len();
+    loop {
+        let newline = memchr::memrchr2(b'\n', b'\r', &text[..end])?;
+        let before = text[..newline].trim_ascii_end();
+        if before.ends_with(b"}") && text[newline..].trim_ascii_start().starts_with(b"{") {
+            return Some(newline + 1);
+        }
+        end = before.len();
+    }
+}
+
+#[derive(Default)]
+struct Brackets {
+    /// The end of the last whole object or list.
+    last_value_end: Option<usize>,
+    /// The first bracket that closes nothing in the text.
+    array_end: Option<usize>,
+}
+
+impl Brackets {
+    /// Follows the nesting 64 bytes at a time. `text` starts between values.
+    fn scan(text: &[u8]) -> Self {
+        let (blocks, tail) = text.as_chunks::<64>();
+        let mut last = [0; 64];
+        last[..tail.len()].copy_from_slice(tail);
+
+        let mut found = Self::default();
+        let (mut depth, mut in_string, mut starts_escaped) = (0_usize, 0_u64, false);
+        for (index, block) in blocks.iter().chain([&last]).enumerate() {
+            let escaped =
+                escaped_bytes(mask(block, |lanes| equals(lanes, b'\\')), &mut starts_escaped);
+            let quotes = mask(block, |lanes| equals(lanes, b'"')) & !escaped;
+            let strings =
+                [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ (bits << shift))
+                    ^ in_string;
+            in_string = ((strings as i64) >> 63) as u64;
+
+            // Setting one bit turns `[` into `{` and `]` into `}`.
+            let curly = |bracket| {
+                mask(block, |lanes| equals(lanes | u8x16::splat(0x20), bracket)) & !strings
+            };
+            let opening = curly(b'{');
+            let mut brackets = opening | curly(b'}');
+            while brackets != 0 {
+                let bit = brackets.trailing_zeros() as usize;
+                brackets &= brackets - 1;
+                let Some(next) = (depth + 2 * (opening >> bit & 1) as usize).checked_sub(1) else {
+                    return Self { array_end: Some(index * 64 + bit), ..found };
+                };
+                depth = next;
+                if depth == 0 {
+                    found.last_value_end = Some(index * 64 + bit + 1);
+                }
+            }
+        }
+        found
+    }
+}
+
+/// The bytes that follow an escaping backslash.
+fn escaped_bytes(mut backslashes: u64, starts_escaped: &mut bool) -> u64 {
+    let mut escaped = u64::from(std::mem::take(starts_escaped));
+    backslashes &= !escaped;
+    while backslashes != 0 {
+        let first = backslashes & backslashes.wrapping_neg();
+        escaped |= first << 1;
+        *starts_escaped = first >> 63 == 1;
+        backslashes &= !(first | first << 1);
+    }
+    escaped
+}

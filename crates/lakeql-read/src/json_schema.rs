@@ -1,0 +1,108 @@
+//! Column types from a JSON Schema.
+
+use arrow_schema::{DataType, Fields};
+use serde_json::Value;
+
+use crate::shape::{Shape, dotted};
+use crate::types::{TypeOrigin, instant, list_of};
+use crate::{MAX_COLUMNS, MAX_DEPTH, ReadError};
+
+/// The shape of the records that `schema` describes, or of an array of them.
+pub(crate) fn record_shape(schema: &Value) -> Result<Shape, ReadError> {
+    let mut walk = Walk { root: schema, steps: 0 };
+    let mut shape = walk.shape(schema, "", 0)?;
+    if let Some(item) = shape.item.take() {
+        shape = *item;
+    }
+    if shape.members.is_empty() {
+        return Err(invalid("", "it must describe an object with `properties`"));
+    }
+    Ok(shape)
+}
+
+fn invalid(path: &str, why: &str) -> ReadError {
+    let place = if path.is_empty() { String::new() } else { format!(" at {path:?}") };
+    ReadError::Option(format!("the JSON Schema is not usable{place}: {why}"))
+}
+
+struct Walk<'a> {
+    root: &'a Value,
+    /// References can multiply a small schema without limit.
+    steps: usize,
+}
+
+impl Walk<'_> {
+    fn shape(&mut self, schema: &Value, path: &str, depth: usize) -> Result<Shape, ReadError> {
+        self.steps += 1;
+        if depth > MAX_DEPTH || self.steps > 4 * MAX_COLUMNS {
+            return Err(invalid(path, "it refers to itself, or is too large"));
+        }
+        if let Some(reference) = schema["$ref"].as_str() {
+            let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
+            let target =
+                target.ok_or_else(|| invalid(path, "`$ref` must point into this schema"))?;
+            return self.shape(target, path, depth + 1);
+        }
+        if let Some(choices) = ["anyOf", "oneOf"].iter().find_map(|key| schema[key].as_array()) {
+            let others: Vec<_> = choices.iter().filter(|choice| choice["type"] != "null").collect();
+            let [only] = others[..] else { return Ok(Shape::default()) };
+            let mut shape = self.shape(only, path, depth + 1)?;
+            shape.rules.not_null &= choices.len() == 1;
+            return Ok(shape);
+        }
+
+        let mut names: Vec<&str> = match &schema["type"] {
+            Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
+            Value::String(name) => vec![name],
+            _ if schema["properties"].is_object() => vec!["object"],
+            _ => return Ok(Shape::default()),
+        };
+        let mut shape = Shape::default();
+        shape.rules.not_null = !names.contains(&"null") && schema["nullable"] != true;
+        names.retain(|name| *name != "null");
+        let data_type = match (&names[..], schema["format"].as_str()) {
+            (["string"], Some("date")) => DataType::Date32,
+            (["string"], Some("date-time")) => instant(),
+            (["string"], _) => DataType::Utf8,
+            (["integer"], _) => DataType::Int64,
+            (["number"] | ["integer", "number"] | ["number", "integer"], _) => DataType::Float64,
+            (["boolean"], _) => DataType::Boolean,
+            (["object"], _) if schema["properties"].as_object().is_some_and(|p| !p.is_empty()) => {
+                self.add_members(&mut shape, schema, path, depth)?;
+                DataType::Struct(Fields::empty())
+            }
+            (["array"], _) => {
+                shape.item = Some(Box::new(self.shape(&schema["items"], path, depth + 1)?));
+                list_of(DataType::Utf8)
+            }
+            ([name], _) if *name != "object" => {
+                return Err(invalid(path, &format!("{name:?} is not a type")));
+            }
+            // Free-form objects and unions keep their JSON text.
+            _ => {
+                shape.fixed = Some((DataType::Utf8.into(), TypeOrigin::User));
+                return Ok(shape);
+            }
+        };
+        shape.fixed = Some((data_type.into(), TypeOrigin::Schema));
+        Ok(shape)
+    }
+
+    fn add_members(
+        &mut self,
+        shape: &mut Shape,
+        schema: &Value,
+        path: &str,
+        depth: usize,
+    ) -> Result<(), ReadError> {
+        let properties = || schema["properties"].as_object().into_iter().flatten();
+        let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+        shape.rules.no_other_members = schema["additionalProperties"] == false;
+        shape.places(properties().map(|(name, _)| name.as_str()), 0);
+        for (member, (name, property)) in shape.members.iter_mut().zip(properties()) {
+            member.shape = self.shape(property, &dotted(path, name), depth + 1)?;
+            member.shape.rules.required = required.iter().any(|other| other == name);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,189 @@
+//! The inputs of one load, and what is known of their columns.
+
+use std::sync::{Arc, PoisonError};
+
+use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Fields, Schema, SchemaRef};
+
+use crate::evidence::Evidence;
+use crate::scan::{ChunkSize, Scan};
+use crate::shape::{Kind, Shape};
+use crate::source::{Content, Source};
+use crate::typed::chunk::has_nanos;
+use crate::typed::stream::spooled;
+use crate::types::{ColumnType, TypeOrigin};
+use crate::{ReadError, ReadOptions, RowFault, json_schema};
+
+/// Reads several sources as one table, matching their columns by name.
+///
+/// The schema starts from a sample and is exact over the whole input: a [`Scan`] that meets a
+/// value it cannot hold says so, and is run again.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    pub(crate) sources: Arc<[Source]>,
+    pub(crate) options: ReadOptions,
+    pub(crate) shape: Shape,
+    pub(crate) notes: Vec<String>,
+    pub(crate) has_json: bool,
+    pub(crate) restarts: u32,
+}
+
+impl Reader {
+    /// Checks the options and samples the first records.
+    pub fn open(sources: Vec<Source>, options: ReadOptions) -> Result<Self, ReadError> {
+        crate::text::stream::encoding(&options)?;
+        let mut shape = options
+            .json_schema
+            .as_ref()
+            .map(json_schema::record_shape)
+            .transpose()?
+            .unwrap_or_default();
+        shape.fixed = Some((DataType::Struct(Fields::empty()).into(), TypeOrigin::Input));
+        let sources = sources.into_iter().map(replayable_if_needed).collect::<Result<_, _>>()?;
+        let scan =
+            Self { sources, options, shape, notes: Vec::new(), has_json: false, restarts: 0 }
+                .scan();
+        scan.sample()?;
+        Ok(scan.finish())
+    }
+
+    /// The columns as known so far. All are nullable.
+    pub fn schema(&self) -> Result<SchemaRef, ReadError> {
+        match self.shape.overflow() {
+            Some(column) => {
+                Err(ReadError::TooManyColumns(Some(column).filter(|name| !name.is_empty())))
+            }
+            None => Ok(Arc::new(Schema::new(self.fields()))),
+        }
+    }
+
+    /// The columns as known so far, even if there are too many.
+    pub fn fields(&self) -> Fields {
+        self.shape.fields()
+    }
+
+    /// Reads the column at `path` as `column_type`, unless a higher origin has set its type.
+    /// The path names struct fields and passes through lists. A struct type need not be complete.
+    pub fn set_type(&mut self, path: &[String], column_type: ColumnType, origin: TypeOrigin) {
+        let mut shape = &mut self.shape;
+        for name in path {
+            while matches!(shape.kind(), Kind::List) {
+                shape = shape.item_mut();
+            }
+            let place = shape.places([name.as_str()], 0)[0];
+            shape = &mut shape.members[place].shape;
+        }
+        shape.fix(column_type, origin);
+    }
+
+    /// Reads the given top-level columns in those types, as [`set_type`](Self::set_type) does.
+    pub fn set_types(&mut self, fields: &Fields, origin: TypeOrigin) {
+        self.shape.fix_members(fields, origin);
+    }
+
+    /// Starts a pass over the input.
+    pub fn scan(self) -> Scan {
+        Scan::new(self)
+    }
+
+    /// Reads everything into memory, on this thread. The first faulty record is an error.
+    pub fn read_all(self) -> Result<Vec<RecordBatch>, ReadError> {
+        self.read_in_chunks(ChunkSize::default())
+    }
+
+    /// As [`read_all`](Self::read_all), with batches of a chosen size.
+    pub fn read_in_chunks(mut self, size: ChunkSize) -> Result<Vec<RecordBatch>, ReadError> {
+        loop {
+            self.schema()?;
+            let scan = self.scan();
+            match collect(&scan, size) {
+                Err(ReadError::Widened) => self = scan.settle(1, &|| false)?,
+                batches => return batches,
+            }
+        }
+    }
+
+    /// The size of all sources as stored, if it is known.
+    pub fn size(&self) -> Option<u64> {
+        self.sources.iter().map(Source::size).sum()
+    }
+
+    /// Whether the input can be scanned more than once.
+    pub fn is_replayable(&self) -> bool {
+        !self.sources.iter().any(|source| matches!(source.content, Content::BatchStream(..)))
+    }
+
+    /// Whether a header or a schema lists the columns. In plain JSON, any key may be left out.
+    pub fn declares_columns(&self) -> bool {
+        !self.has_json || self.options.json_schema.is_some()
+    }
+
+    /// The dotted names of the columns that have shown no value, and so have no type of their own.
+    pub fn empty_columns(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        self.shape.walk("", &mut |path, shape| {
+            if matches!(shape.kind(), Kind::Undecided) && shape.evidence == Evidence::NONE {
+                names.push(path.to_owned());
+            }
+        });
+        names
+    }
+
+    /// What the user should know about how the input was read.
+    pub fn notes(&self) -> Vec<String> {
+        const FILES_NAMED: usize = 3;
+        let mut notes: Vec<String> = self.notes.iter().take(FILES_NAMED).cloned().collect();
+        if self.notes.len() > FILES_NAMED {
+            notes.push(format!("and likewise in {} more files", self.notes.len() - FILES_NAMED));
+        }
+        notes.extend(
+            self.empty_columns()
+                .iter()
+                .map(|name| format!("column {name:?} has no values, so it is text")),
+        );
+        self.shape.walk("", &mut |path, shape| {
+            let is_inferred_text = shape.fixed.is_none() && shape.data_type() == DataType::Utf8;
+            if let Some(stray) = shape.stray.as_ref().filter(|_| is_inferred_text) {
+                notes.push(format!(
+                    "column {path:?} is mostly numbers, but is text because of {:?} ({})",
+                    stray.value, stray.position
+                ));
+            } else if matches!(shape.kind(), Kind::Undecided)
+                && shape.evidence.has(Evidence::AMBIGUOUS_COMMA)
+            {
+                notes.push(format!(
+                    "column {path:?} is text, since its commas may mark decimals or thousands; \
+                     --type {}=double reads them as decimals",
+                    path.escape_debug()
+                ));
+            }
+        });
+        notes
+    }
+}
+
+/// Only the values tell whether nanoseconds are needed, which can take a second pass.
+fn replayable_if_needed(source: Source) -> Result<Source, ReadError> {
+    let Content::BatchStream(schema, reader) = &source.content else { return Ok(source) };
+    if !has_nanos(&DataType::Struct(schema.fields().clone())) {
+        return Ok(source);
+    }
+    let reader = reader.lock().unwrap_or_else(PoisonError::into_inner).take();
+    reader.map_or_else(|| Ok(source.clone()), |reader| spooled(&source.name, reader))
+}
+
+fn collect(scan: &Scan, size: ChunkSize) -> Result<Vec<RecordBatch>, ReadError> {
+    let mut batches = Vec::new();
+    while let Some(mut chunk) = scan.next_chunk(size) {
+        while let Some(batch) = chunk.next_batch()? {
+            if let Some(RowFault { row, fault }) = batch.faults.into_iter().next() {
+                return Err(ReadError::Record {
+                    position: chunk.position(row),
+                    fault: Box::new(fault),
+                });
+            }
+            batches.extend(Some(batch.records).filter(|records| records.num_rows() > 0));
+        }
+    }
+    Ok(batches)
+}

@@ -1,0 +1,216 @@
+//! Everything known about the input's columns, from which the schema follows.
+
+use arrow_schema::{DataType, Field, Fields};
+use foldhash::HashMap;
+
+use crate::evidence::Evidence;
+use crate::types::{ColumnType, TypeOrigin, common_type, list_of};
+use crate::{MAX_COLUMNS, Position};
+
+/// One column, or at the root one record.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Shape {
+    pub(crate) evidence: Evidence,
+    /// The scalar type that typed inputs give the column.
+    pub(crate) declared: Option<DataType>,
+    /// A type that overrides the input's. Of a struct or list only the kind counts.
+    pub(crate) fixed: Option<(ColumnType, TypeOrigin)>,
+    pub(crate) rules: Rules,
+    pub(crate) members: Vec<Member>,
+    pub(crate) item: Option<Box<Shape>>,
+    /// The first text in a column that is otherwise numbers.
+    pub(crate) stray: Option<Stray>,
+}
+
+/// What a JSON Schema demands beyond a type.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Rules {
+    pub(crate) required: bool,
+    pub(crate) not_null: bool,
+    pub(crate) no_other_members: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    pub(crate) name: String,
+    /// The first chunk to show it, and its place there. Keeps the order free of thread timing.
+    rank: (u64, usize),
+    pub(crate) shape: Shape,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Stray {
+    pub(crate) chunk: u64,
+    pub(crate) position: Position,
+    pub(crate) value: String,
+}
+
+pub(crate) enum Kind {
+    Struct,
+    List,
+    Scalar(DataType),
+    /// Text, unless a later value says otherwise.
+    Undecided,
+}
+
+impl Shape {
+    pub(crate) fn kind(&self) -> Kind {
+        match self.fixed.as_ref().map(|(fixed, _)| &fixed.data_type) {
+            Some(DataType::Struct(_)) => return Kind::Struct,
+            Some(DataType::List(_)) => return Kind::List,
+            Some(scalar) => return Kind::Scalar(scalar.clone()),
+            None => {}
+        }
+        let is_only = |kind| self.evidence.has(kind) && self.evidence.only(kind);
+        match (&self.declared, self.evidence.scalar_type()) {
+            (Some(declared), Some(inferred)) => Kind::Scalar(common_type(declared, &inferred)),
+            (Some(declared), None) => Kind::Scalar(declared.clone()),
+            _ if is_only(Evidence::OBJECT) && self.members.is_empty() => Kind::Undecided,
+            _ if is_only(Evidence::OBJECT) => Kind::Struct,
+            _ if is_only(Evidence::LIST) => Kind::List,
+            (None, Some(inferred)) => Kind::Scalar(inferred),
+            (None, None) => Kind::Undecided,
+        }
+    }
+
+    pub(crate) fn data_type(&self) -> DataType {
+        match self.kind() {
+            Kind::Struct => DataType::Struct(self.fields()),
+            Kind::List => {
+                list_of(self.item.as_ref().map_or(DataType::Utf8, |item| item.data_type()))
+            }
+            Kind::Scalar(data_type) => data_type,
+            Kind::Undecided => DataType::Utf8,
+        }
+    }
+
+    pub(crate) fn fields(&self) -> Fields {
+        self.members.iter().map(|m| Field::new(&m.name, m.shape.data_type(), true)).collect()
+    }
+
+    pub(crate) fn origin(&self) -> TypeOrigin {
+        self.fixed.as_ref().map_or(TypeOrigin::Input, |(_, origin)| *origin)
+    }
+
+    fn is_fixed_as_text(&self) -> bool {
+        self.fixed.as_ref().is_some_and(|(fixed, _)| fixed.data_type == DataType::Utf8)
+    }
+
+    pub(crate) fn item_mut(&mut self) -> &mut Shape {
+        self.item.get_or_insert_default()
+    }
+
+    /// The index of the member of each name. Those that are new are added.
+    pub(crate) fn places<'a>(
+        &mut self,
+        names: impl IntoIterator<Item = &'a str>,
+        chunk: u64,
+    ) -> Vec<usize> {
+        let mut by_name: HashMap<String, usize> = HashMap::default();
+        let find = |(hint, name): (usize, &str)| {
+            if self.members.get(hint).is_some_and(|member| member.name == name) {
+                return hint;
+            }
+            let indexed = by_name.len();
+            by_name.extend(self.members[indexed..].iter().map(|m| m.name.clone()).zip(indexed..));
+            by_name.get(name).copied().unwrap_or_else(|| {
+                let place = self.members.len();
+                let rank = (chunk, place);
+                self.members.push(Member { name: name.to_owned(), rank, shape: Shape::default() });
+                place
+            })
+        };
+        names.into_iter().enumerate().map(find).collect()
+    }
+
+    /// Overrides the type, unless something of higher rank has.
+    pub(crate) fn fix(&mut self, column_type: ColumnType, origin: TypeOrigin) {
+        match &column_type.data_type {
+            DataType::Struct(fields) => self.fix_members(fields, origin),
+            DataType::List(item) => self.item_mut().fix(item.data_type().clone().into(), origin),
+            _ => {}
+        }
+        if origin >= self.origin() {
+            self.fixed = Some((column_type, origin));
+        }
+    }
+
+    pub(crate) fn fix_members(&mut self, fields: &Fields, origin: TypeOrigin) {
+        let places = self.places(fields.iter().map(|field| field.name().as_str()), 0);
+        for (field, place) in fields.iter().zip(places) {
+            self.members[place].shape.fix(field.data_type().clone().into(), origin);
+        }
+    }
+
+    pub(crate) fn declare(&mut self, scalar: &DataType) {
+        let known = self.declared.as_ref().unwrap_or(scalar);
+        self.declared = Some(common_type(known, scalar));
+    }
+
+    /// Adds what another copy of this shape has learned.
+    pub(crate) fn merge(&mut self, other: Shape) {
+        self.evidence |= other.evidence;
+        if let Some(declared) = &other.declared {
+            self.declare(declared);
+        }
+        self.stray = self.stray.take().into_iter().chain(other.stray).min_by_key(|s| s.chunk);
+        if let Some(item) = other.item {
+            self.item_mut().merge(*item);
+        }
+        if self.evidence.has(Evidence::ENDLESS_KEYS) {
+            return self.members.clear();
+        }
+        let places = self.places(other.members.iter().map(|m| m.name.as_str()), u64::MAX);
+        for (theirs, place) in other.members.into_iter().zip(places) {
+            let ours = &mut self.members[place];
+            ours.rank = ours.rank.min(theirs.rank);
+            ours.shape.merge(theirs.shape);
+        }
+        self.members.sort_by_key(|member| member.rank);
+    }
+
+    /// The members or the item that the schema shows, with the names that lead to them.
+    fn children(&self) -> impl Iterator<Item = (Option<&str>, &Shape)> {
+        let (members, item) = match self.kind() {
+            Kind::Struct => (&self.members[..], None),
+            Kind::List => (&[][..], self.item.as_deref()),
+            _ => (&[][..], None),
+        };
+        let members = members.iter().map(|member| (Some(member.name.as_str()), &member.shape));
+        members.chain(item.map(|item| (None, item)))
+    }
+
+    /// The number of scalar columns.
+    pub(crate) fn width(&self) -> usize {
+        self.children().map(|(_, child)| child.width()).sum::<usize>().max(1)
+    }
+
+    /// Calls `visit` with this column and each one within it, and their dotted names.
+    pub(crate) fn walk(&self, path: &str, visit: &mut impl FnMut(&str, &Shape)) {
+        visit(path, self);
+        for (name, child) in self.children() {
+            child.walk(&name.map_or(path.to_owned(), |name| dotted(path, name)), visit);
+        }
+    }
+
+    /// The object to blame, if there are too many columns. The record itself is `""`.
+    pub(crate) fn overflow(&self) -> Option<String> {
+        let too_wide = self.width() > MAX_COLUMNS;
+        let mut widest = None;
+        self.walk("", &mut |path, shape| {
+            let keys = match shape.evidence.has(Evidence::ENDLESS_KEYS) {
+                true if !shape.is_fixed_as_text() => usize::MAX,
+                false if too_wide => shape.children().count(),
+                _ => return,
+            };
+            if widest.as_ref().is_none_or(|(most, _)| keys > *most) {
+                widest = Some((keys, path.to_owned()));
+            }
+        });
+        widest.map(|(_, path)| path)
+    }
+}
+
+pub(crate) fn dotted(parent: &str, name: &str) -> String {
+    if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") }
+}

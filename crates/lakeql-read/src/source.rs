@@ -1,0 +1,192 @@
+//! Where records come from, and how to get at their bytes.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::SchemaRef;
+use bytes::Bytes;
+use tempfile::TempPath;
+
+use crate::spool::Spool;
+use crate::{Format, ReadError};
+
+pub(crate) type ByteStream = Box<dyn Read + Send>;
+pub(crate) type BatchStream = Box<dyn RecordBatchReader + Send>;
+
+/// One input: a file, a stream of bytes or Arrow batches.
+#[derive(Clone)]
+pub struct Source {
+    pub(crate) name: String,
+    pub(crate) content: Content,
+    pub(crate) format: Option<Format>,
+    pub(crate) keys: Vec<(String, Option<String>)>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Content {
+    File(PathBuf),
+    Bytes(Bytes),
+    Stream(Spool),
+    Batches(SchemaRef, Arc<[RecordBatch]>),
+    BatchStream(SchemaRef, Arc<Mutex<Option<BatchStream>>>),
+}
+
+impl Source {
+    fn new(name: String, content: Content) -> Self {
+        Self { format: Format::of_file(&name), name, content, keys: Vec::new() }
+    }
+
+    /// A file on disk. A named pipe is read as a [`stream`](Self::stream).
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let name = path.display().to_string();
+        let is_pipe = path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
+        match is_pipe.then(|| File::open(&path)) {
+            Some(Ok(pipe)) => Self::stream(name, pipe),
+            _ => Self::new(name, Content::File(path)),
+        }
+    }
+
+    /// A file's content. `name` shows in messages, and its extension gives the format.
+    pub fn bytes(name: impl Into<String>, content: impl Into<Bytes>) -> Self {
+        Self::new(name.into(), Content::Bytes(content.into()))
+    }
+
+    /// Bytes that can be read only once. They are copied to a temporary file as they pass,
+    /// since a late value can change a column's type.
+    pub fn stream(name: impl Into<String>, stream: impl Read + Send + 'static) -> Self {
+        Self::new(name.into(), Content::Stream(Spool::new(Box::new(stream))))
+    }
+
+    /// Arrow batches of one schema.
+    pub fn batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
+        Self::new("the Arrow batches".into(), Content::Batches(schema, batches.into()))
+    }
+
+    /// Arrow batches that can be read only once.
+    pub fn batch_reader(reader: impl RecordBatchReader + Send + 'static) -> Self {
+        let schema = reader.schema();
+        let reader = Arc::new(Mutex::new(Some(Box::new(reader) as BatchStream)));
+        Self::new("the Arrow batches".into(), Content::BatchStream(schema, reader))
+    }
+
+    /// Sets the name that messages show, and the format if the name has a known extension.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self { format: Format::of_file(&name).or(self.format), name, ..self }
+    }
+
+    /// Sets the format.
+    pub fn with_format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// Adds columns with one value for all records, such as the keys of a Hive directory.
+    pub fn with_keys(self, keys: Vec<(String, Option<String>)>) -> Self {
+        Self { keys, ..self }
+    }
+
+    /// The size as stored, where it is known.
+    pub(crate) fn size(&self) -> Option<u64> {
+        match &self.content {
+            Content::File(path) => Some(path.metadata().ok()?.len()),
+            Content::Bytes(bytes) => Some(bytes.len() as u64),
+            _ => None,
+        }
+    }
+
+    /// Opens the bytes and undoes their compression.
+    pub(crate) fn open(&self, meter: impl FnMut(usize) + Send + 'static) -> io::Result<Opened> {
+        let stored: ByteStream = match &self.content {
+            Content::File(path) => Box::new(File::open(path)?),
+            Content::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
+            Content::Stream(spool) => Box::new(spool.clone()),
+            Content::Batches(..) | Content::BatchStream(..) => Box::new(io::empty()),
+        };
+        let stored = Opened::peek(Box::new(Metered(stored, meter)))?;
+        let plain: ByteStream = match stored.start[..] {
+            [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(stored.bytes)),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::new(stored.bytes)?),
+            _ => return Ok(stored),
+        };
+        Opened::peek(plain)
+    }
+
+    pub(crate) fn guess_format(&self, start: &[u8]) -> Result<Format, ReadError> {
+        let extension = Path::new(&self.name).extension().unwrap_or_default().to_ascii_lowercase();
+        let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
+        match start {
+            [b'P', b'A', b'R', b'1', ..] => Ok(Format::Parquet),
+            [b'A', b'R', b'R', b'O', b'W', b'1', ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
+                Ok(Format::Arrow)
+            }
+            _ if matches!(text.first(), Some(b'{' | b'[')) => Ok(Format::Json),
+            _ if ["", "txt", "dat", "gz", "zst"].iter().any(|plain| extension == *plain) => {
+                Ok(Format::Csv)
+            }
+            _ => Err(ReadError::format(
+                &self.name,
+                "the format is unknown; give --format csv, tsv, json, ndjson, parquet or arrow",
+            )),
+        }
+    }
+}
+
+impl std::fmt::Debug for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Source").field(&self.name).finish()
+    }
+}
+
+/// An input's bytes, and a copy of the first few.
+pub(crate) struct Opened {
+    pub(crate) start: Vec<u8>,
+    pub(crate) bytes: ByteStream,
+}
+
+impl Opened {
+    fn peek(mut bytes: ByteStream) -> io::Result<Self> {
+        let mut start = Vec::with_capacity(64);
+        bytes.by_ref().take(64).read_to_end(&mut start)?;
+        Ok(Self { bytes: Box::new(Cursor::new(start.clone()).chain(bytes)), start })
+    }
+}
+
+/// A file for the formats that are read from their end.
+pub(crate) enum Seekable {
+    Original(PathBuf),
+    Copy(TempPath),
+}
+
+impl Seekable {
+    pub(crate) fn new(source: &Source, mut opened: Opened) -> io::Result<Self> {
+        if let Content::File(path) = &source.content {
+            // The stored bytes start differently only if they are compressed.
+            if Opened::peek(Box::new(File::open(path)?))?.start == opened.start {
+                return Ok(Self::Original(path.clone()));
+            }
+        }
+        let mut copy = tempfile::NamedTempFile::new()?;
+        io::copy(&mut opened.bytes, &mut copy)?;
+        Ok(Self::Copy(copy.into_temp_path()))
+    }
+
+    /// A handle with a position of its own.
+    pub(crate) fn open(&self) -> io::Result<File> {
+        match self {
+            Self::Original(path) => File::open(path),
+            Self::Copy(path) => File::open(path),
+        }
+    }
+}
+
+struct Metered<F>(ByteStream, F);
+
+impl<F: FnMut(usize)> Read for Metered<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| (self.1)(count))
+    }
+}

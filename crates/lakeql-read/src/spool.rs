@@ -1,0 +1,62 @@
+//! Makes a stream that can be read once readable from its start again.
+
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tempfile::SpooledTempFile;
+
+const IN_MEMORY_BYTES: usize = 1 << 20;
+
+/// A position in the stream. A clone of an unread one reads from the start.
+#[derive(Clone)]
+pub(crate) struct Spool {
+    shared: Arc<Mutex<Shared>>,
+    position: u64,
+}
+
+struct Shared {
+    /// `None` once it has ended: a terminal would wait for more.
+    stream: Option<Box<dyn Read + Send>>,
+    copy: SpooledTempFile,
+    copied: u64,
+    /// Bytes may be lost after a failure, so every later read fails too.
+    failure: Option<String>,
+}
+
+impl Spool {
+    pub(crate) fn new(stream: Box<dyn Read + Send>) -> Self {
+        let copy = SpooledTempFile::new(IN_MEMORY_BYTES);
+        let shared = Shared { stream: Some(stream), copy, copied: 0, failure: None };
+        Self { shared: Arc::new(Mutex::new(shared)), position: 0 }
+    }
+}
+
+impl Shared {
+    fn read_at(&mut self, position: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        self.copy.seek(SeekFrom::Start(position))?;
+        if position < self.copied {
+            return self.copy.read(buffer);
+        }
+        if let Some(failure) = &self.failure {
+            return Err(io::Error::other(failure.clone()));
+        }
+        let Some(stream) = &mut self.stream else { return Ok(0) };
+        let read = stream.read(buffer).and_then(|n| self.copy.write_all(&buffer[..n]).map(|()| n));
+        match &read {
+            Ok(0) if !buffer.is_empty() => self.stream = None,
+            Ok(count) => self.copied += *count as u64,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => self.failure = Some(error.to_string()),
+        }
+        read
+    }
+}
+
+impl Read for Spool {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = shared.read_at(self.position, buffer)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}

@@ -1,0 +1,105 @@
+//! The tokenizers' output: where each value lies in the text.
+
+use crate::RowFault;
+
+/// How a value was written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    /// A key that the JSON record lacks, or an empty CSV field.
+    #[default]
+    Absent,
+    Null,
+    /// A CSV field, which may stand for any scalar.
+    Field,
+    /// A JSON number or boolean.
+    Literal,
+    /// A JSON string.
+    String,
+    Object,
+    List,
+}
+
+/// A value's place in the text, without quotes and with escapes undone.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cell {
+    pub(crate) start: u32,
+    length_and_syntax: u32,
+}
+
+impl Cell {
+    #[inline(always)]
+    pub(crate) fn new(syntax: Syntax, start: usize, end: usize) -> Self {
+        Self { start: start as u32, length_and_syntax: ((end - start) as u32) << 3 | syntax as u32 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(self) -> usize {
+        (self.length_and_syntax >> 3) as usize
+    }
+
+    #[inline(always)]
+    pub(crate) fn syntax(self) -> Syntax {
+        match self.length_and_syntax & 7 {
+            0 => Syntax::Absent,
+            1 => Syntax::Null,
+            2 => Syntax::Field,
+            3 => Syntax::Literal,
+            4 => Syntax::String,
+            5 => Syntax::Object,
+            _ => Syntax::List,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_null(self) -> bool {
+        self.length_and_syntax & 7 <= Syntax::Null as u32
+    }
+}
+
+/// One column's cells: every `stride`th of a slice.
+#[derive(Clone, Copy)]
+pub(crate) struct Cells<'a> {
+    all: &'a [Cell],
+    stride: usize,
+}
+
+impl<'a> Cells<'a> {
+    pub(crate) fn strided(all: &'a [Cell], stride: usize) -> Self {
+        Self { all, stride }
+    }
+
+    pub(crate) fn iter(self) -> impl ExactSizeIterator<Item = Cell> + 'a {
+        self.all.iter().step_by(self.stride).copied()
+    }
+
+    pub(crate) fn len(self) -> usize {
+        self.all.len().div_ceil(self.stride)
+    }
+}
+
+/// A column of cells and the columns within it.
+pub(crate) struct Column<'a> {
+    pub(crate) cells: Cells<'a>,
+    pub(crate) members: Vec<(&'a str, Column<'a>)>,
+    /// The items of its lists, and the number of items before each row and after the last.
+    pub(crate) items: Option<(Box<Column<'a>>, &'a [i32])>,
+    pub(crate) has_endless_keys: bool,
+}
+
+impl<'a> Column<'a> {
+    pub(crate) fn flat(cells: Cells<'a>) -> Self {
+        Self { cells, members: Vec::new(), items: None, has_endless_keys: false }
+    }
+}
+
+/// What a tokenizer notes beside the cells.
+#[derive(Default)]
+pub(crate) struct Records {
+    /// The bytes of each record. A malformed one has its row too.
+    pub(crate) spans: Vec<std::ops::Range<u32>>,
+    pub(crate) faults: Vec<RowFault>,
+    /// Values with their escapes undone. Cells address them as if they followed the padded text.
+    pub(crate) unescaped: Vec<u8>,
+    /// Where the next record may start.
+    pub(crate) resume_at: usize,
+}

@@ -1,0 +1,244 @@
+//! Builds Arrow columns from cells, and widens the shape where a value asks for it.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, ListArray, StructArray, new_empty_array, new_null_array};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::{DataType, Field};
+
+use super::cell::{Cell, Cells, Column, Syntax};
+use super::scalar::ScalarParser;
+use super::value::Text;
+use crate::error::{excerpt, lift_to_lists};
+use crate::evidence::Evidence;
+use crate::shape::{Kind, Shape, Stray, dotted};
+use crate::types::TypeOrigin;
+use crate::{Fault, Position, RowFault};
+
+pub(crate) struct ColumnBuilder<'a> {
+    pub(crate) text: Text<'a>,
+    pub(crate) chunk: u64,
+    /// Where a cell of some row lies.
+    pub(crate) locate: &'a dyn Fn(Cell, usize) -> Position,
+    pub(crate) faults: Vec<RowFault>,
+}
+
+impl ColumnBuilder<'_> {
+    /// An array for each member of `shape`, or `None` where `parent` has no such column.
+    pub(crate) fn members(
+        &mut self,
+        parent: &Column<'_>,
+        shape: &mut Shape,
+        path: &str,
+    ) -> Vec<Option<ArrayRef>> {
+        let mut columns: Vec<_> = parent.members.iter().collect();
+        if shape.rules.no_other_members {
+            columns.retain(|(name, column)| {
+                let is_declared = shape.members.iter().any(|member| member.name == *name);
+                let undeclared = |cell: Cell| !is_declared && cell.syntax() != Syntax::Absent;
+                self.blame(column.cells, undeclared, |_| Fault::Undeclared(dotted(path, name)));
+                is_declared
+            });
+        }
+        let places = shape.places(columns.iter().map(|(name, _)| *name), self.chunk);
+        let mut arrays = vec![None; shape.members.len()];
+        for ((name, column), place) in columns.into_iter().zip(places) {
+            let (member, path) = (&mut shape.members[place].shape, dotted(path, name));
+            if member.rules.required {
+                self.require(parent.cells, column.cells.iter(), member, &path);
+            }
+            arrays[place] = Some(self.array(column, member, &path));
+        }
+        for (member, _) in
+            shape.members.iter().zip(&arrays).filter(|(m, a)| m.shape.rules.required && a.is_none())
+        {
+            let absent = std::iter::repeat(Cell::default());
+            self.require(parent.cells, absent, &member.shape, &dotted(path, &member.name));
+        }
+        arrays
+    }
+
+    pub(crate) fn array(&mut self, column: &Column<'_>, shape: &mut Shape, path: &str) -> ArrayRef {
+        let cells = column.cells;
+        if shape.rules.not_null {
+            self.blame(
+                cells,
+                |cell| cell.syntax() == Syntax::Null,
+                |_| Fault::Required(path.into()),
+            );
+        }
+        if column.has_endless_keys {
+            shape.evidence |= Evidence::ENDLESS_KEYS;
+        }
+        let is_inferred = shape.fixed.is_none();
+        match shape.kind() {
+            // The type found so far nearly always holds, and then one pass is enough.
+            Kind::Scalar(data_type) if is_inferred && shape.declared.is_none() => {
+                let (before, faults) = (shape.evidence, self.faults.len());
+                let array = self.scalars(cells, shape, &data_type, path);
+                if shape.data_type() == data_type && self.faults.len() == faults {
+                    return array;
+                }
+                self.faults.truncate(faults);
+                shape.evidence = before;
+                self.observe(column, shape);
+            }
+            _ if is_inferred => self.observe(column, shape),
+            _ => {}
+        }
+        match shape.kind() {
+            Kind::Struct => self.structs(column, shape, path),
+            Kind::List => self.lists(column, shape, path),
+            Kind::Scalar(data_type) => self.scalars(cells, shape, &data_type, path),
+            Kind::Undecided => self.scalars(cells, shape, &DataType::Utf8, path),
+        }
+    }
+
+    fn observe(&self, column: &Column<'_>, shape: &mut Shape) {
+        let mut numbers =
+            if shape.evidence.has(Evidence::NUMBER) { column.cells.len() * 4 } else { 0 };
+        let (mut strays, mut first_stray) = (0, None);
+        for (row, cell) in column.cells.iter().enumerate().filter(|(_, cell)| !cell.is_null()) {
+            let evidence = self.text.evidence(cell);
+            shape.evidence |= evidence;
+            if evidence.has(Evidence::NUMBER) {
+                numbers += 1;
+            } else if evidence != Evidence::NULL_WORD {
+                strays += 1;
+                first_stray.get_or_insert((cell, row));
+            }
+        }
+        if let Some((cell, row)) = first_stray.filter(|_| numbers >= 2 * strays) {
+            let value = excerpt(self.text.bytes(cell));
+            shape.stray.get_or_insert(Stray {
+                chunk: self.chunk,
+                position: (self.locate)(cell, row),
+                value,
+            });
+        }
+        if shape.members.is_empty() {
+            shape.places(column.members.iter().map(|(name, _)| *name), self.chunk);
+        }
+    }
+
+    fn scalars(
+        &mut self,
+        cells: Cells<'_>,
+        shape: &mut Shape,
+        data_type: &DataType,
+        path: &str,
+    ) -> ArrayRef {
+        let mut parser = ScalarParser {
+            text: self.text,
+            cells,
+            origin: shape.origin(),
+            date_format: shape.fixed.as_ref().and_then(|(fixed, _)| fixed.date_format.as_ref()),
+            evidence: shape.evidence,
+            misfits: Vec::new(),
+        };
+        let array = parser.parse(data_type);
+        let ScalarParser { evidence, misfits, .. } = parser;
+        shape.evidence = evidence;
+        for (row, cell) in misfits {
+            let fault = misfit(self.text, cell, data_type, shape.origin(), path);
+            self.faults.push(RowFault { row, fault });
+        }
+        array
+    }
+
+    fn structs(&mut self, column: &Column<'_>, shape: &mut Shape, path: &str) -> ArrayRef {
+        let rows = column.cells.len();
+        let nulls = self.containers(column.cells, Syntax::Object, shape, path);
+        let arrays = self.members(column, shape, path);
+        let fields = shape.fields();
+        let or_null = |(array, field): (Option<ArrayRef>, &Arc<Field>)| {
+            array.unwrap_or_else(|| new_null_array(field.data_type(), rows))
+        };
+        let arrays = arrays.into_iter().zip(&fields).map(or_null).collect();
+        match fields.is_empty() {
+            true => Arc::new(StructArray::new_empty_fields(rows, nulls)),
+            false => Arc::new(StructArray::new(fields, arrays, nulls)),
+        }
+    }
+
+    fn lists(&mut self, column: &Column<'_>, shape: &mut Shape, path: &str) -> ArrayRef {
+        let nulls = self.containers(column.cells, Syntax::List, shape, path);
+        let (items, offsets) = match &column.items {
+            Some((items, offsets)) => {
+                let faults = self.faults.len();
+                let items = self.array(items, shape.item_mut(), path);
+                lift_to_lists(&mut self.faults[faults..], offsets);
+                (items, OffsetBuffer::new(offsets.to_vec().into()))
+            }
+            None => (
+                new_empty_array(&shape.item_mut().data_type()),
+                OffsetBuffer::new_zeroed(column.cells.len()),
+            ),
+        };
+        let item = Field::new("element", items.data_type().clone(), true);
+        Arc::new(ListArray::new(Arc::new(item), offsets, items, nulls))
+    }
+
+    /// The nulls of a column of objects or lists. Any other value is a fault.
+    fn containers(
+        &mut self,
+        cells: Cells<'_>,
+        syntax: Syntax,
+        shape: &Shape,
+        path: &str,
+    ) -> Option<NullBuffer> {
+        if cells.iter().all(|cell| cell.syntax() == syntax) {
+            return None;
+        }
+        let text = self.text;
+        self.blame(
+            cells,
+            |cell| !cell.is_null() && cell.syntax() != syntax && !text.is_null_word(cell),
+            |cell| misfit(text, cell, &shape.data_type(), shape.origin(), path),
+        );
+        Some(cells.iter().map(|cell| cell.syntax() == syntax).collect())
+    }
+
+    fn require(
+        &mut self,
+        parents: Cells<'_>,
+        cells: impl Iterator<Item = Cell>,
+        shape: &Shape,
+        path: &str,
+    ) {
+        for (row, (parent, cell)) in parents.iter().zip(cells).enumerate() {
+            // An empty CSV field is its only way to write null.
+            let is_csv = parent.syntax() == Syntax::Field;
+            let is_missing = cell.syntax() == Syntax::Absent && (shape.rules.not_null || !is_csv);
+            if is_missing && !parent.is_null() {
+                self.faults.push(RowFault { row, fault: Fault::Required(path.into()) });
+            }
+        }
+    }
+
+    fn blame(
+        &mut self,
+        cells: Cells<'_>,
+        is_bad: impl Fn(Cell) -> bool,
+        fault: impl Fn(Cell) -> Fault,
+    ) {
+        let bad = cells.iter().enumerate().filter(|(_, cell)| is_bad(*cell));
+        self.faults.extend(bad.map(|(row, cell)| RowFault { row, fault: fault(cell) }));
+    }
+}
+
+pub(crate) fn misfit(
+    text: Text<'_>,
+    cell: Cell,
+    expected: &DataType,
+    origin: TypeOrigin,
+    column: &str,
+) -> Fault {
+    Fault::Misfit {
+        column: column.to_owned(),
+        expected: expected.clone(),
+        found: text.own_type(cell),
+        value: excerpt(text.bytes(cell)),
+        origin,
+    }
+}

@@ -1,0 +1,176 @@
+//! A run of typed rows, and its conversion to the input's one schema.
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_cast::display::array_value_to_string;
+use arrow_schema::{ArrowError, DataType, Fields, TimeUnit};
+
+use super::convert::{Converter, needs_nanos, unwrapped, used_items};
+use crate::evidence::Evidence;
+use crate::scan::Decoded;
+use crate::shape::Shape;
+use crate::types::{storable, timestamp};
+use crate::{MAX_DEPTH, Position, ReadError, ReadOptions};
+
+pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
+
+pub(crate) struct TypedChunk {
+    fields: Fields,
+    batches: Batches,
+    /// The last batch, and where it starts.
+    current: Option<RecordBatch>,
+    start: Position,
+}
+
+impl TypedChunk {
+    pub(crate) fn new(fields: Fields, batches: Batches, file: &str, first_row: u64) -> Self {
+        let start = Position { file: file.to_owned(), line: first_row + 1, is_text: false };
+        Self { fields, batches, current: None, start }
+    }
+
+    /// Adds the declared columns to `shape`. Returns whether the values could still change a type.
+    pub(crate) fn declare(&self, shape: &mut Shape, chunk: u64) -> Result<bool, ReadError> {
+        declare_members(shape, &self.fields, chunk, 0)
+            .map_err(|why| ReadError::format(&self.start.file, why))?;
+        Ok(has_nanos(&DataType::Struct(self.fields.clone())))
+    }
+
+    pub(crate) fn decode(
+        &mut self,
+        shape: &mut Shape,
+        options: &ReadOptions,
+        chunk: u64,
+    ) -> Result<Option<Decoded>, ReadError> {
+        self.start.line += self.current.take().map_or(0, |batch| batch.num_rows() as u64);
+        let Some(batch) = self
+            .batches
+            .next()
+            .transpose()
+            .map_err(|error| ReadError::format(&self.start.file, error))?
+        else {
+            return Ok(None);
+        };
+        let same = |(a, b): (&arrow_schema::FieldRef, &arrow_schema::FieldRef)| {
+            a.name() == b.name() && storable(a.data_type()) == storable(b.data_type())
+        };
+        let fields = batch.schema_ref().fields();
+        if fields.len() != self.fields.len() || !fields.iter().zip(&self.fields).all(same) {
+            return Err(ReadError::format(
+                &self.start.file,
+                "a batch's schema differs from the first one's",
+            ));
+        }
+
+        let places = shape.places(fields.iter().map(|field| field.name().as_str()), chunk);
+        let mut converter = Converter { zone: options.time_zone, faults: Vec::new() };
+        let mut arrays = vec![None; shape.members.len()];
+        for (array, place) in batch.columns().iter().zip(places) {
+            let member = &mut shape.members[place];
+            observe_nanos(array, &mut member.shape);
+            arrays[place] = Some(converter.column(array, &member.shape, &member.name));
+        }
+        let rows = self.current.insert(batch).num_rows();
+        Ok(Some(Decoded { rows, arrays, faults: converter.faults }))
+    }
+
+    pub(crate) fn position(&self, row: usize) -> Position {
+        Position { line: self.start.line + row as u64, ..self.start.clone() }
+    }
+
+    /// The row as a JSON object of its values' text.
+    pub(crate) fn raw_record(&self, row: usize) -> String {
+        let columns = self.current.iter().flat_map(RecordBatch::columns);
+        let text = |array: &ArrayRef| {
+            array.is_valid(row).then(|| array_value_to_string(array, row).ok()).flatten()
+        };
+        let members = self
+            .fields
+            .iter()
+            .zip(columns)
+            .map(|(field, array)| (field.name().clone(), text(array).into()));
+        serde_json::Value::Object(members.collect()).to_string()
+    }
+}
+
+fn declare_members(
+    shape: &mut Shape,
+    fields: &Fields,
+    chunk: u64,
+    depth: usize,
+) -> Result<(), String> {
+    shape.evidence |= Evidence::OBJECT;
+    let places = shape.places(fields.iter().map(|field| field.name().as_str()), chunk);
+    let mut is_taken = vec![false; shape.members.len()];
+    for (field, place) in fields.iter().zip(places) {
+        if std::mem::replace(&mut is_taken[place], true) {
+            return Err(format!("two columns are named {:?}; rename one", field.name()));
+        }
+        declare(&mut shape.members[place].shape, field.data_type(), chunk, depth + 1)?;
+    }
+    Ok(())
+}
+
+fn declare(
+    shape: &mut Shape,
+    data_type: &DataType,
+    chunk: u64,
+    depth: usize,
+) -> Result<(), String> {
+    use DataType::*;
+    match data_type {
+        _ if depth > MAX_DEPTH => {
+            return Err(format!("a column is nested more than {MAX_DEPTH} levels deep"));
+        }
+        Null => {}
+        Struct(fields) => declare_members(shape, fields, chunk, depth)?,
+        Dictionary(_, values) => declare(shape, values, chunk, depth)?,
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _) => {
+            shape.evidence |= Evidence::LIST;
+            declare(shape.item_mut(), item.data_type(), chunk, depth + 1)?;
+        }
+        other => shape.declare(&storable(other)),
+    }
+    Ok(())
+}
+
+pub(crate) fn has_nanos(data_type: &DataType) -> bool {
+    use DataType::*;
+    match data_type {
+        Timestamp(unit, _) => *unit == TimeUnit::Nanosecond,
+        Struct(fields) => fields.iter().any(|field| has_nanos(field.data_type())),
+        Dictionary(_, values) => has_nanos(values),
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _) => has_nanos(item.data_type()),
+        _ => false,
+    }
+}
+
+fn observe_nanos(array: &ArrayRef, shape: &mut Shape) {
+    let Some(array) = has_nanos(array.data_type()).then(|| unwrapped(array).ok()).flatten() else {
+        return;
+    };
+    match array.data_type() {
+        DataType::Timestamp(unit, zone) if needs_nanos(&array) => {
+            shape.declare(&timestamp(*unit, zone.is_some()))
+        }
+        DataType::List(_) => {
+            let list = array.as_list::<i32>();
+            observe_nanos(&used_items(list.offsets(), list.values()).1, shape.item_mut());
+        }
+        DataType::Struct(_) => {
+            for member in &mut shape.members {
+                if let Some(column) = array.as_struct().column_by_name(&member.name) {
+                    observe_nanos(column, &mut member.shape);
+                }
+            }
+        }
+        _ => {}
+    }
+}

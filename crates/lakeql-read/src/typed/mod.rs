@@ -1,0 +1,6 @@
+//! Inputs that bring their own types: Parquet, Arrow IPC and Arrow batches.
+
+pub(crate) mod chunk;
+pub(crate) mod convert;
+mod parquet;
+pub(crate) mod stream;

@@ -1,0 +1,208 @@
+//! Reads a Parquet file in slices that threads can decode independently.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{TimestampMicrosecondType, TimestampNanosecondType};
+use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef, TimeUnit};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use parquet::basic::Type as PhysicalType;
+use parquet::errors::Result;
+use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+
+use super::chunk::Batches;
+use super::convert::text_dictionary;
+use crate::scan::ChunkSize;
+use crate::source::Seekable;
+use crate::types::timestamp;
+
+pub(super) struct ParquetFile {
+    file: Arc<Seekable>,
+    metadata: ArrowReaderMetadata,
+    /// The next row group, and the next row in it.
+    group: usize,
+    row: usize,
+}
+
+pub(super) enum Slice {
+    Independent(Batches, usize),
+    /// A large row group with lists, where reaching a row means decoding those before it.
+    InTurn(Batches),
+}
+
+impl ParquetFile {
+    pub(super) fn open(file: Seekable) -> Result<Self> {
+        let declared = ArrowReaderMetadata::load(&file.open()?, ArrowReaderOptions::new())?;
+        let mut metadata = with_narrow_types(&declared, TimeUnit::Microsecond);
+        if int96_needs_nanos(&file, &declared, &metadata)? {
+            metadata = with_narrow_types(&declared, TimeUnit::Nanosecond);
+        }
+        Ok(Self { file: Arc::new(file), metadata, group: 0, row: 0 })
+    }
+
+    pub(super) fn schema(&self) -> &SchemaRef {
+        self.metadata.schema()
+    }
+
+    pub(super) fn rows(&self) -> i64 {
+        self.metadata.metadata().file_metadata().num_rows()
+    }
+
+    pub(super) fn next_slice(&mut self, size: ChunkSize) -> Option<Slice> {
+        let (index, start) = (self.group, self.row);
+        let group = self.metadata.metadata().row_groups().get(index)?;
+        let rows = usize::try_from(group.num_rows()).unwrap_or(0);
+        let row_bytes = decoded_bytes(group).div_ceil(rows.max(1)).max(1);
+        let slices = ((rows - start).saturating_mul(row_bytes)).div_ceil(size.max_bytes).max(1);
+        let has_lists =
+            group.columns().iter().any(|column| column.column_descr().max_rep_level() > 0);
+        let end = if has_lists { rows } else { start + (rows - start).div_ceil(slices) };
+        (self.group, self.row) = if end == rows { (index + 1, 0) } else { (index, end) };
+
+        let batches = self.batches(index, start..end, (size.batch_bytes / row_bytes).max(1));
+        Some(if has_lists && slices > 1 {
+            Slice::InTurn(batches)
+        } else {
+            Slice::Independent(batches, end - start)
+        })
+    }
+
+    /// Opens the file only when the first batch is asked for.
+    fn batches(&self, group: usize, rows: Range<usize>, batch_rows: usize) -> Batches {
+        let (file, metadata) = (self.file.clone(), self.metadata.clone());
+        let open = move || -> Result<_, ArrowError> {
+            let is_whole = rows.len() as i64 == metadata.metadata().row_group(group).num_rows();
+            let builder =
+                ParquetRecordBatchReaderBuilder::new_with_metadata(file.open()?, metadata)
+                    .with_row_groups(vec![group])
+                    .with_batch_size(
+                        rows.len().div_ceil(rows.len().div_ceil(batch_rows).max(1)).max(1),
+                    );
+            Ok(if is_whole {
+                builder
+            } else {
+                builder.with_offset(rows.start).with_limit(rows.len())
+            }
+            .build()?)
+        };
+        Box::new(std::iter::once_with(open).flat_map(|reader| -> Batches {
+            match reader {
+                Ok(reader) => Box::new(reader),
+                Err(error) => Box::new(std::iter::once(Err(error))),
+            }
+        }))
+    }
+}
+
+fn decoded_bytes(group: &RowGroupMetaData) -> usize {
+    let bytes = group.columns().iter().map(|column| {
+        let text = column.unencoded_byte_array_data_bytes().unwrap_or(0);
+        column.uncompressed_size().max(text).max(column.num_values().saturating_mul(8))
+    });
+    bytes.fold(0, i64::saturating_add).try_into().unwrap_or(0)
+}
+
+/// Asks for the types that are cheapest to decode and to group.
+fn with_narrow_types(declared: &ArrowReaderMetadata, int96_unit: TimeUnit) -> ArrowReaderMetadata {
+    let mut narrowing = Narrowing { file: declared.metadata(), int96_unit, leaf: 0 };
+    let fields: Vec<_> =
+        declared.schema().fields().iter().map(|field| narrowing.field(field, true)).collect();
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+    ArrowReaderMetadata::try_new(declared.metadata().clone(), options)
+        .unwrap_or_else(|_| declared.clone())
+}
+
+struct Narrowing<'a> {
+    file: &'a ParquetMetaData,
+    int96_unit: TimeUnit,
+    leaf: usize,
+}
+
+impl Narrowing<'_> {
+    fn field(&mut self, field: &FieldRef, is_top: bool) -> FieldRef {
+        use DataType::*;
+        let data_type = match field.data_type() {
+            Struct(fields) => Struct(fields.iter().map(|field| self.field(field, false)).collect()),
+            List(item) => List(self.field(item, false)),
+            LargeList(item) => LargeList(self.field(item, false)),
+            ListView(item) => ListView(self.field(item, false)),
+            LargeListView(item) => LargeListView(self.field(item, false)),
+            FixedSizeList(item, size) => FixedSizeList(self.field(item, false), *size),
+            Map(entry, sorted) => Map(self.field(entry, false), *sorted),
+            scalar => self.scalar(scalar, is_top),
+        };
+        Arc::new(field.as_ref().clone().with_data_type(data_type))
+    }
+
+    fn scalar(&mut self, declared: &DataType, is_top: bool) -> DataType {
+        let leaf = self.leaf;
+        self.leaf += 1;
+        let columns = self.file.file_metadata().schema_descr().columns();
+        let Some(column) = columns.get(leaf) else { return declared.clone() };
+        let has_few_values = || {
+            let mut chunks =
+                self.file.row_groups().iter().filter_map(|group| group.columns().get(leaf));
+            chunks.all(|chunk| chunk.uncompressed_size() < chunk.num_values().saturating_mul(3))
+        };
+        match *declared {
+            // Spark and Hive write instants this way.
+            _ if column.physical_type() == PhysicalType::INT96 => timestamp(self.int96_unit, true),
+            DataType::Decimal128(precision @ ..=18, scale) => DataType::Decimal64(precision, scale),
+            _ if declared.is_string() && is_top && has_few_values() => text_dictionary(),
+            _ if declared.is_string() => DataType::Utf8,
+            _ => declared.clone(),
+        }
+    }
+}
+
+/// INT96 has both a longer range and a finer unit than 64 bits, so only its values can tell.
+fn int96_needs_nanos(
+    file: &Seekable,
+    nanos: &ArrowReaderMetadata,
+    micros: &ArrowReaderMetadata,
+) -> Result<bool> {
+    let schema = nanos.parquet_schema();
+    let leaves = (0..schema.num_columns())
+        .filter(|&leaf| schema.column(leaf).physical_type() == PhysicalType::INT96);
+    let leaves: Vec<usize> = leaves.collect();
+    if leaves.is_empty() {
+        return Ok(false);
+    }
+    let read = |metadata: &ArrowReaderMetadata| {
+        ParquetRecordBatchReaderBuilder::new_with_metadata(file.open()?, metadata.clone())
+            .with_projection(ProjectionMask::leaves(schema, leaves.clone()))
+            .with_batch_size(8192)
+            .build()
+    };
+    for (nanos, micros) in read(nanos)?.zip(read(micros)?) {
+        for (nanos, micros) in nanos?.columns().iter().zip(micros?.columns()) {
+            if differ(nanos, micros) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+fn differ(nanos: &arrow_array::ArrayRef, micros: &arrow_array::ArrayRef) -> bool {
+    let times = nanos
+        .as_primitive_opt::<TimestampNanosecondType>()
+        .zip(micros.as_primitive_opt::<TimestampMicrosecondType>());
+    if let Some((nanos, micros)) = times {
+        return nanos
+            .iter()
+            .zip(micros)
+            .any(|(nanos, micros)| nanos != micros.map(|micros| micros.wrapping_mul(1000)));
+    }
+    let (nanos, micros) = (nanos.to_data(), micros.to_data());
+    let array = |data: &_| arrow_array::make_array(Clone::clone(data));
+    nanos
+        .child_data()
+        .iter()
+        .zip(micros.child_data())
+        .any(|(nanos, micros)| differ(&array(nanos), &array(micros)))
+}
