@@ -45,8 +45,8 @@ pub(crate) fn validate(location: &str) -> Result<(), DefinitionError> {
         "lacks the account; write abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH"
     } else if location.contains(char::is_control) {
         "holds a control character"
-    } else if rest.split('/').any(|segment| matches!(segment, "." | "..")) {
-        "holds a `.` or `..` segment; resolve it first"
+    } else if rest.contains("//") || rest.split('/').any(|part| matches!(part, "." | "..")) {
+        "holds an empty, `.` or `..` segment; resolve it first"
     } else {
         return Ok(());
     };

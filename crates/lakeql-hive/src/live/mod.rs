@@ -55,7 +55,7 @@ impl LiveTable {
                     table.location = Some(value.clone());
                 }
                 [Word(key), Text(value)] if key == "format" => {
-                    table.is_parquet = value == "PARQUET"
+                    table.is_parquet = value == "PARQUET";
                 }
                 [Word(key), _array, Group(items)] if key == "partitioned_by" => {
                     table.partitioned_by = items.iter().filter_map(|item| text(item)).collect();

@@ -28,7 +28,7 @@ fn group(chars: &mut Peekable<Chars>, depth: usize) -> Option<Vec<Vec<Token>>> {
             None if depth == 0 => break,
             Some(')' | ']') if depth > 0 => break,
             Some('(' | '[') if depth < MAX_DEPTH => {
-                item.push(Token::Group(group(chars, depth + 1)?))
+                item.push(Token::Group(group(chars, depth + 1)?));
             }
             None | Some('(' | '[' | ')' | ']') => return None,
             Some(',') => items.push(std::mem::take(&mut item)),

@@ -15,6 +15,9 @@ impl HiveTableManager {
     /// a `key=value` table is [synced](Self::sync_partitions) and checked again, and a table
     /// partitioned by location gets one call for each that is missing. An unpartitioned table
     /// needs nothing.
+    ///
+    /// The catalog cannot vouch for a partition with a float, a timestamp or a null text among its
+    /// values, so such a partition always counts as missing.
     pub async fn add_partitions(
         &self,
         table: &TableDefinition,

@@ -21,8 +21,10 @@ pub(super) fn script(
     }
     // Both engines expand `${...}` before they parse a statement, even inside quotes.
     if script.iter().any(|statement| statement.contains("${")) {
-        let engine = if dialect == Dialect::Spark { "spark.sql" } else { "hive" };
-        script.insert(0, format!("SET {engine}.variable.substitute=false"));
+        script.insert(0, "SET spark.sql.variable.substitute=false".to_owned());
+        if dialect == Dialect::Hive {
+            script.insert(0, "SET hive.variable.substitute=false".to_owned());
+        }
     }
     script
 }

@@ -33,7 +33,7 @@ fn locations_are_literal_and_absolute() {
         assert_eq!(build(root).unwrap(), expected);
     }
     assert_eq!(build_external_location("s3a://b/t", "", S3Scheme::S3).unwrap(), "s3://b/t");
-    for bad in ["", "data/t", "s3://", "az://container/t", "/a/../b", "/a\nb"] {
+    for bad in ["", "data/t", "s3://", "az://container/t", "/a/../b", "/a//b", "/a\nb"] {
         assert!(build(bad).is_err(), "{bad:?}");
     }
 }
