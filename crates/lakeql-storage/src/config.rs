@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::location::{Bucket, Cloud, Location};
-use crate::{DiskStorage, StorageError, StorageOperations, path};
+use crate::location::Location;
+use crate::{DiskStorage, StorageError, StorageOperations, cloud, path};
 
 /// Which credentials an S3 location uses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl StorageConfig {
         let location = location.map_or_else(|| self.bucket_url(), |given| Ok(given.to_owned()))?;
         match Location::parse(&location)? {
             Location::Disk(path) => Ok(Arc::new(DiskStorage::new(path)?)),
-            Location::Cloud(bucket) => match self.open_cloud(&bucket).await {
+            Location::Cloud(bucket) => match cloud::open(self, &bucket).await {
                 Ok(storage) => Ok(Arc::new(storage)),
                 Err(problem) => Err(StorageError::config(&location, problem)),
             },
@@ -57,27 +57,6 @@ impl StorageConfig {
         match &self.bucket {
             Some(bucket) => Ok(path::join(&format!("s3://{bucket}"), base)),
             None => Err(StorageError::config(base, "give a location, or set `bucket`")),
-        }
-    }
-
-    async fn open_cloud(&self, bucket: &Bucket<'_>) -> Result<crate::ObjectStorage, String> {
-        #[allow(unused_variables, reason = "a build may lack no cloud")]
-        let lacks = |feature| -> Result<crate::ObjectStorage, _> {
-            Err(format!("this build lacks the `{feature}` feature"))
-        };
-        match bucket.cloud {
-            #[cfg(feature = "s3")]
-            Cloud::S3 => crate::cloud::s3::open(self, bucket).await,
-            #[cfg(not(feature = "s3"))]
-            Cloud::S3 => lacks("s3"),
-            #[cfg(feature = "azure")]
-            Cloud::Azure => crate::cloud::azure::open(self, bucket),
-            #[cfg(not(feature = "azure"))]
-            Cloud::Azure => lacks("azure"),
-            #[cfg(feature = "gcs")]
-            Cloud::Gcs => crate::cloud::gcs::open(bucket),
-            #[cfg(not(feature = "gcs"))]
-            Cloud::Gcs => lacks("gcs"),
         }
     }
 }

@@ -37,6 +37,7 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod cloud;
 mod config;
 mod disk;
 mod error;

@@ -1,0 +1,87 @@
+use object_store::azure::{AzureConfigKey as Setting, MicrosoftAzureBuilder};
+
+use super::client::{Environment, build, check_credential, client_options, retries};
+use crate::location::{Bucket, is_name};
+use crate::object::Copying;
+use crate::{ObjectStorage, StorageConfig};
+
+const PUBLIC_DOMAIN: &str = "core.windows.net";
+const EMULATOR_ACCOUNT: &str = "devstoreaccount1";
+/// Any of these gives the client credentials, or says how to get them.
+const CREDENTIAL_SETTINGS: [Setting; 6] = [
+    Setting::AccessKey,
+    Setting::SasKey,
+    Setting::Token,
+    Setting::ClientId,
+    Setting::MsiEndpoint,
+    Setting::CredentialType,
+];
+const CREDENTIAL_SWITCHES: [Setting; 3] =
+    [Setting::UseEmulator, Setting::UseAzureCli, Setting::SkipSignature];
+
+pub(super) async fn open(
+    config: &StorageConfig,
+    bucket: &Bucket<'_>,
+    environment: &Environment,
+) -> Result<ObjectStorage, String> {
+    let settings = settings(environment);
+    let get = |wanted| settings.iter().rfind(|(setting, _)| *setting == wanted).map(|(_, v)| *v);
+    let is_on = |switch| get(switch).is_some_and(|value| !["false", "0"].contains(&value));
+
+    let endpoint = config.endpoint.as_deref().or(get(Setting::Endpoint));
+    let has_credentials = CREDENTIAL_SETTINGS.into_iter().any(|setting| get(setting).is_some())
+        || CREDENTIAL_SWITCHES.into_iter().any(is_on);
+    if endpoint.is_some() && !has_credentials {
+        return Err("no credentials: set AZURE_STORAGE_ACCOUNT_KEY or AZURE_STORAGE_SAS_KEY".into());
+    }
+    check_credential("token", get(Setting::Token).map(str::to_owned))?;
+
+    let named =
+        get(Setting::AccountName).or(is_on(Setting::UseEmulator).then_some(EMULATOR_ACCOUNT));
+    let (account, domain) = account_and_domain(bucket.host, named)?;
+    let mut builder = MicrosoftAzureBuilder::new().with_client_options(client_options(endpoint)?);
+    for (setting, value) in &settings {
+        builder = builder.with_config(*setting, *value);
+    }
+    let endpoint = endpoint.map_or_else(|| format!("https://{account}.blob.{domain}"), Into::into);
+    builder =
+        builder.with_account(account).with_endpoint(endpoint).with_container_name(bucket.name);
+    let store = build(|| builder.with_retry(retries()).build()).await?;
+    let url = format!("abfss://{}@{account}.dfs.{domain}", bucket.name);
+    Ok(ObjectStorage::new(store, &url, bucket.base, Copying::Deferred))
+}
+
+/// The client's settings, with later ones winning. The `az` command's names are accepted too.
+fn settings(environment: &Environment) -> Vec<(Setting, &str)> {
+    let aliases = [
+        (Setting::AccountName, "AZURE_STORAGE_ACCOUNT"),
+        (Setting::AccessKey, "AZURE_STORAGE_KEY"),
+        (Setting::MsiEndpoint, "IDENTITY_ENDPOINT"),
+    ];
+    let connection = environment.first(&["AZURE_STORAGE_CONNECTION_STRING"]).unwrap_or("");
+    let connection =
+        connection.split(';').filter_map(|pair| match pair.trim().split_once('=')? {
+            ("AccountName", value) => Some((Setting::AccountName, value)),
+            ("AccountKey", value) => Some((Setting::AccessKey, value)),
+            ("SharedAccessSignature", value) => Some((Setting::SasKey, value)),
+            ("BlobEndpoint", value) => Some((Setting::Endpoint, value)),
+            ("UseDevelopmentStorage", value) => Some((Setting::UseEmulator, value)),
+            _ => None,
+        });
+    let aliased =
+        aliases.into_iter().filter_map(|(to, name)| Some((to, environment.first(&[name])?)));
+    connection.chain(aliased).chain(environment.settings("AZURE_")).collect()
+}
+
+/// Splits a host such as `account.dfs.core.windows.net`, or falls back on the account's name.
+fn account_and_domain<'a>(
+    host: Option<&'a str>,
+    named: Option<&'a str>,
+) -> Result<(&'a str, &'a str), &'static str> {
+    match host {
+        Some(host) => (host.split_once(".dfs.").or(host.split_once(".blob.")))
+            .ok_or("the host must be like ACCOUNT.dfs.core.windows.net"),
+        None => (named.filter(|name| is_name(name)).map(|name| (name, PUBLIC_DOMAIN)))
+            .ok_or("set AZURE_STORAGE_ACCOUNT_NAME to the storage account's name"),
+    }
+}

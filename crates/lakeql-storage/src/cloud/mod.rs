@@ -1,0 +1,41 @@
+//! Builds each cloud's client from the configuration and the environment.
+//!
+//! Errors are plain sentences: the caller adds the location and marks them as configuration errors.
+
+#[cfg(feature = "aws-profile")]
+mod aws_profile;
+#[cfg(feature = "azure")]
+mod azure;
+#[cfg(any(feature = "s3", feature = "azure", feature = "gcs"))]
+mod client;
+#[cfg(feature = "gcs")]
+mod gcs;
+#[cfg(feature = "s3")]
+mod s3;
+
+#[cfg(all(test, feature = "s3", feature = "azure"))]
+mod tests;
+
+use crate::location::{Bucket, Cloud};
+use crate::{ObjectStorage, StorageConfig};
+
+#[cfg_attr(not(any(feature = "s3", feature = "azure")), expect(unused_variables))]
+pub(crate) async fn open(
+    config: &StorageConfig,
+    bucket: &Bucket<'_>,
+) -> Result<ObjectStorage, String> {
+    match bucket.cloud {
+        #[cfg(feature = "s3")]
+        Cloud::S3 => s3::open(config, bucket, &client::Environment::current()).await,
+        #[cfg(not(feature = "s3"))]
+        Cloud::S3 => Err("this build lacks the `s3` feature".into()),
+        #[cfg(feature = "azure")]
+        Cloud::Azure => azure::open(config, bucket, &client::Environment::current()).await,
+        #[cfg(not(feature = "azure"))]
+        Cloud::Azure => Err("this build lacks the `azure` feature".into()),
+        #[cfg(feature = "gcs")]
+        Cloud::Gcs => gcs::open(bucket, &client::Environment::current()).await,
+        #[cfg(not(feature = "gcs"))]
+        Cloud::Gcs => Err("this build lacks the `gcs` feature".into()),
+    }
+}

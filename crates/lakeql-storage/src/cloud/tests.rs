@@ -1,0 +1,63 @@
+//! Opening a store sends no request, so none of these needs a server.
+
+use super::client::Environment;
+use super::{azure, s3};
+use crate::location::{Cloud, Location};
+use crate::{StorageConfig, StorageOperations};
+
+const ENDPOINT: &str = r#"{"endpoint": "http://127.0.0.1:1"}"#;
+const MINIO: &str = r#"{"type": "minio", "endpoint": "http://127.0.0.1:1"}"#;
+const KEYS: &str = "AWS_ACCESS_KEY_ID=id AWS_SECRET_ACCESS_KEY=hunter2";
+
+/// The store's URL, or why it cannot be opened.
+async fn open(location: &str, config: &str, variables: &str) -> Result<String, String> {
+    let config: StorageConfig = serde_json::from_str(config).unwrap();
+    let variables = variables.split(' ').filter_map(|pair| pair.split_once('='));
+    let environment = Environment::new(variables.map(|(name, value)| (name.into(), value.into())));
+    let Ok(Location::Cloud(bucket)) = Location::parse(location) else { panic!("{location}") };
+    let outcome = match bucket.cloud {
+        Cloud::Azure => azure::open(&config, &bucket, &environment).await,
+        _ => s3::open(&config, &bucket, &environment).await,
+    };
+    assert!(!format!("{outcome:?}").contains("hunter2"), "{outcome:?}");
+    outcome.map(|storage| storage.url())
+}
+
+#[tokio::test]
+async fn urls_take_their_canonical_form() {
+    let minio_keys = "MINIO_ACCESS_KEY_ID=id MINIO_SECRET_ACCESS_KEY=hunter2";
+    let azure_keys = "AZURE_STORAGE_ACCOUNT=me AZURE_STORAGE_KEY=hunter2A";
+    let connection = "AZURE_STORAGE_CONNECTION_STRING=AccountName=me;AccountKey=hunter2A";
+    let canonical = "abfss://lake@me.dfs.core.windows.net/t";
+    let other = "abfss://lake@you.dfs.core.chinacloudapi.cn";
+    for (location, config, variables, url) in [
+        ("s3a://lake/a b/%2F/", ENDPOINT, KEYS, "s3://lake/a b/%2F"),
+        ("s3://lake", MINIO, minio_keys, "s3://lake"),
+        ("az://lake/t", ENDPOINT, azure_keys, canonical),
+        ("az://lake/t", ENDPOINT, connection, canonical),
+        (other, ENDPOINT, azure_keys, other),
+    ] {
+        assert_eq!(open(location, config, variables).await.as_deref(), Ok(url));
+    }
+}
+
+#[tokio::test]
+async fn unusable_settings_are_refused_with_the_remedy() {
+    let with_password = r#"{"endpoint": "http://me:hunter2@127.0.0.1:1"}"#;
+    for (location, config, variables, remedy) in [
+        ("s3://lake", ENDPOINT, "", "AWS_ACCESS_KEY_ID"),
+        ("s3://lake", "{}", "AWS_ENDPOINT_URL=http://127.0.0.1:1", "AWS_ACCESS_KEY_ID"),
+        ("s3://lake", ENDPOINT, "AWS_ACCESS_KEY_ID=id", "SecretAccessKey"),
+        ("s3://lake", ENDPOINT, &format!("{KEYS} AWS_SESSION_TOKEN=hunter2\n"), "line break"),
+        ("s3://lake", ENDPOINT, &format!("{KEYS} AWS_REGION=eu/west"), "region"),
+        ("s3://lake", r#"{"type": "minio"}"#, KEYS, "endpoint"),
+        ("s3://lake", MINIO, KEYS, "MINIO_ACCESS_KEY_ID"),
+        ("s3://lake", r#"{"endpoint": "localhost:1"}"#, KEYS, "http://"),
+        ("s3://lake", with_password, KEYS, "no credentials in it"),
+        ("az://lake", ENDPOINT, "AZURE_STORAGE_ACCOUNT=me", "AZURE_STORAGE_ACCOUNT_KEY"),
+        ("az://lake", ENDPOINT, "AZURE_STORAGE_KEY=hunter2A", "AZURE_STORAGE_ACCOUNT_NAME"),
+    ] {
+        let problem = open(location, config, variables).await.unwrap_err();
+        assert!(problem.contains(remedy), "{config} {variables}: {problem}");
+    }
+}

@@ -1,0 +1,48 @@
+//! The storage layer, seen from outside.
+
+mod config;
+mod conformance;
+mod disk;
+#[cfg(feature = "s3")]
+mod s3;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use lakeql_storage::{Move, ObjectStorage, StorageConfig, StorageOperations};
+
+type Storage = Arc<dyn StorageOperations>;
+
+#[tokio::test]
+async fn memory_conforms() {
+    conformance::run(&ObjectStorage::memory()).await;
+}
+
+#[cfg(feature = "azure")]
+#[tokio::test]
+#[ignore = "needs Azurite: run `cargo xtask e2e`"]
+async fn azurite_conforms() {
+    let endpoint = Some(e2e_variable("AZURE_STORAGE_ENDPOINT"));
+    let config = StorageConfig { endpoint, ..StorageConfig::default() };
+    conformance::run(&*open(&config, &format!("az://lakeql/{}", unique("conformance"))).await)
+        .await;
+}
+
+/// A setting of a server on loopback.
+#[cfg(any(feature = "s3", feature = "azure"))]
+fn e2e_variable(name: &str) -> String {
+    std::env::var("LAKEQL_E2E_S3_ENDPOINT").expect("run this through `cargo xtask e2e`");
+    std::env::var(name).unwrap()
+}
+
+async fn open(config: &StorageConfig, location: &str) -> Storage {
+    config.open(Some(location)).await.unwrap()
+}
+
+fn unique(name: &str) -> String {
+    format!("{name}-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos())
+}
+
+fn step(from: impl Into<String>, to: impl Into<String>) -> Move {
+    Move { from: from.into(), to: to.into() }
+}
