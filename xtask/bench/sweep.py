@@ -32,17 +32,22 @@ def table(rows: int, columns: str, options: str = "", time: str = TIME) -> Maker
     return make
 
 
+def noise(seed: int) -> str:
+    """64 random bits. With one round of hashing, the bits of different seeds would be correlated."""
+    return f"hash(hash(i, {seed}))"
+
+
 def word(seed: int) -> str:
-    return f"[{', '.join(map(quoted, WORDS))}][1 + (hash(i, {seed}) % {len(WORDS)})::INT]"
+    return f"[{', '.join(map(quoted, WORDS))}][1 + ({noise(seed)} % {len(WORDS)})::INT]"
 
 
 def number(seed: int, below: int) -> str:
-    return f"(hash(i, {seed}) % {below})::BIGINT"
+    return f"({noise(seed)} % {below})::BIGINT"
 
 
 def fraction(seed: int) -> str:
     """A double in [0, 1) that uses all of its digits."""
-    return f"(hash(i, {seed}) >> 11)::DOUBLE / {2**53}"
+    return f"({noise(seed)} >> 11)::DOUBLE / {2**53}"
 
 
 def many(count: int, kinds: list[Callable[[int], str]]) -> str:
@@ -50,7 +55,7 @@ def many(count: int, kinds: list[Callable[[int], str]]) -> str:
 
 
 def mostly_null(value: Callable[[int], str]) -> Callable[[int], str]:
-    return lambda seed: f"CASE WHEN hash(i, {-seed}) % 10 = 0 THEN {value(seed)} END"
+    return lambda seed: f"CASE WHEN {noise(-seed)} % 10 = 0 THEN {value(seed)} END"
 
 
 def label(seed: int) -> str:
@@ -153,7 +158,7 @@ SWEEP = {
     "json-array": monthly("array.json", events(600_000, array=True), *EVENT_CHECKS),
     "csv-quoted": monthly("quoted.csv", table(2_000_000, QUOTED, "(FORCE_QUOTE *)"), "title", "body", "n::BIGINT"),
     "500-columns": monthly("wide.csv", table(20_000, many(498, [SMALL, label])), *checks(498, "::VARCHAR")),
-    "long-strings": monthly("long.csv", table(60_000, LONG), "body"),
+    "long-strings": monthly("long.csv", table(120_000, LONG), "body"),
     "nulls": monthly(
         "nulls.csv", table(1_000_000, many(30, [mostly_null(SMALL), mostly_null(label)])), *checks(30, "::VARCHAR")
     ),

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -42,14 +43,21 @@ async fn keys_reach_the_server_as_written() {
 #[ignore = "needs MinIO: run `cargo xtask e2e`"]
 async fn a_dropped_upload_is_aborted() {
     let storage = open(&config(StorageType::S3), "s3://lakeql").await;
-    abandon_upload(&*storage, &unique("dropped")).await;
-    // Uploads in progress are two levels down. Those of other tests end soon too.
-    let in_progress = || {
+    // Uploads in progress are two levels down. Those that other tests start meanwhile end soon too.
+    let in_progress = || -> HashSet<_> {
         let keys = fs::read_dir(on_server(".minio.sys/multipart")).unwrap().flatten();
-        keys.flat_map(|key| fs::read_dir(key.path())).flatten().count()
+        keys.flat_map(|key| fs::read_dir(key.path()))
+            .flatten()
+            .flatten()
+            .map(|it| it.path())
+            .collect()
     };
+    let before = in_progress();
+    abandon_upload(&*storage, &unique("dropped")).await;
+    // The abort is a task, which cannot run until this one yields.
+    assert!(!in_progress().is_subset(&before));
     for _ in 0..600 {
-        if in_progress() == 0 {
+        if in_progress().is_subset(&before) {
             return;
         }
         tokio::time::sleep(Duration::from_millis(100)).await;
