@@ -16,7 +16,9 @@ pub(crate) fn workspace() -> PathBuf {
 
 /// A directory for tools that outlive the checkout.
 pub(crate) fn cache(name: &str) -> Result<PathBuf> {
-    Ok(env::home_dir().ok_or("HOME is not set")?.join(".cache").join(name))
+    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let usual = || Some(env::home_dir()?.join(".cache"));
+    Ok(chosen.or_else(usual).ok_or("HOME is not set")?.join(name))
 }
 
 pub(crate) fn on_path(program: &str) -> Option<PathBuf> {
