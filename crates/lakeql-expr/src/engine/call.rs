@@ -9,7 +9,7 @@ use arrow_array::types::{Int32Type, Int64Type};
 use arrow_schema::{ArrowError, DataType};
 use foldhash::HashMap;
 
-use super::row::Builder;
+use super::builder::Builder;
 use super::{Column, Node, Reader, Row, Rows, Value};
 use crate::Context;
 use crate::error::{Fallible, overflow};

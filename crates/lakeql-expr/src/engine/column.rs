@@ -102,7 +102,7 @@ impl Column {
     pub(crate) fn lookup(values: &ArrayRef, keys: Int32Array) -> Result<Self, ArrowError> {
         if values.data_type() == &DataType::Utf8
             && values.null_count() == 0
-            && values.len() <= keys.len()
+            && (1..=keys.len()).contains(&values.len())
         {
             return DictionaryArray::try_new(keys, values.clone()).map(Self::new);
         }

@@ -1,5 +1,6 @@
 //! Compiled nodes, the columns that pass between them, and the helpers that build functions.
 
+mod builder;
 mod call;
 mod column;
 mod node;

@@ -1,19 +1,16 @@
-//! Reading and building columns a value at a time.
+//! Reading columns a value at a time.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::sync::Arc;
 
-use arrow_array::builder::{
-    BinaryBuilder, Decimal128Builder, Float64Builder, Int64Builder, ListBuilder, StringBuilder,
-};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float64Type, Int32Type, Int64Type};
-use arrow_array::{Array, BinaryArray, StringArray};
+use arrow_array::{Array, ArrayRef, BinaryArray, StringArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 
 use super::Column;
-use crate::error::{Fallible, overflow};
 use crate::types::Type;
 
 /// One value. Its [`Type`] is known to the node that makes or reads it.
@@ -61,8 +58,10 @@ enum Values<'a> {
     Texts(&'a StringArray),
     Coded(&'a [i32], &'a StringArray),
     Bytes(&'a BinaryArray),
-    Nested,
+    Nested(&'a ArrayRef),
 }
+
+type Visitor<'a> = dyn FnMut(&Value<'_>, Type) + 'a;
 
 /// Random access to a column.
 pub(crate) struct Reader<'a> {
@@ -88,7 +87,7 @@ impl<'a> Reader<'a> {
                 .and_then(|coded| {
                     Some(Values::Coded(coded.keys().values(), coded.values().as_string_opt()?))
                 })
-                .unwrap_or(Values::Nested),
+                .unwrap_or(Values::Nested(array)),
         };
         let index_mask = if column.is_constant { 0 } else { usize::MAX };
         Self { values, nulls: array.logical_nulls(), index_mask }
@@ -107,7 +106,27 @@ impl<'a> Reader<'a> {
             Values::Decimals(values) => Value::Decimal(values[index]),
             Values::Texts(_) | Values::Coded(..) => self.text(row).into(),
             Values::Bytes(values) => Value::Bytes(values.value(index).into()),
-            Values::Nested => Value::Null,
+            Values::Nested(_) => Value::Null,
+        }
+    }
+
+    fn visit(&self, row: usize, ty: Type, visitor: &mut Visitor<'_>) {
+        let Values::Nested(array) = self.values else { return visitor(&self.value(row), ty) };
+        if self.is_null(row) {
+            return;
+        }
+        let index = row & self.index_mask;
+        let children: Vec<ArrayRef> = match array.data_type() {
+            DataType::Struct(_) => array.as_struct().slice(index, 1).columns().to_vec(),
+            DataType::List(_) => vec![array.as_list::<i32>().value(index)],
+            DataType::Map(..) => vec![Arc::new(array.as_map().value(index))],
+            _ => Vec::new(),
+        };
+        for child in &children {
+            let (column, ty) =
+                (Column::import(child), Type::from_arrow(child.data_type()).unwrap_or(Type::Null));
+            let reader = Reader::new(&column);
+            (0..child.len()).for_each(|row| reader.visit(row, ty, visitor));
         }
     }
 
@@ -132,6 +151,15 @@ pub(crate) struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    pub(crate) fn len(self) -> usize {
+        self.args.len()
+    }
+
+    /// Visits an argument of type `ty`, or if it is nested, each plain value within it in order.
+    pub(crate) fn visit(self, arg: usize, ty: Type, visitor: &mut Visitor<'_>) {
+        self.args[arg].visit(self.index, ty, visitor);
+    }
+
     pub(crate) fn is_null(self, arg: usize) -> bool {
         self.args[arg].is_null(self.index)
     }
@@ -179,92 +207,6 @@ impl<'a> Row<'a> {
         match reader.values {
             Values::Bytes(values) => values.value(self.index & reader.index_mask),
             _ => self.text(arg).as_bytes(),
-        }
-    }
-}
-
-/// Collects values, and refuses those that the type has no room for.
-pub(super) enum Builder {
-    Ints(Int64Builder, Type),
-    Floats(Float64Builder, Type),
-    /// With the first magnitude that is too large.
-    Decimals(Decimal128Builder, u128),
-    Texts(StringBuilder),
-    Bytes(BinaryBuilder),
-    Lists(ListBuilder<StringBuilder>),
-}
-
-impl Builder {
-    pub(super) fn new(ty: Type, len: usize) -> Self {
-        match ty {
-            Type::Float | Type::Double => Self::Floats(Float64Builder::with_capacity(len), ty),
-            Type::Decimal(precision, _) => {
-                Self::Decimals(Decimal128Builder::with_capacity(len), 10_u128.pow(precision.into()))
-            }
-            Type::Null | Type::String => Self::Texts(StringBuilder::with_capacity(len, 8 * len)),
-            Type::Binary => Self::Bytes(BinaryBuilder::with_capacity(len, 8 * len)),
-            Type::Nested => Self::Lists(ListBuilder::new(StringBuilder::new())),
-            _ => Self::Ints(Int64Builder::with_capacity(len), ty),
-        }
-    }
-
-    #[inline]
-    pub(super) fn push(&mut self, value: &Value<'_>, ty: Type) -> Fallible<()> {
-        let has_room = |used: &[u8], more: usize| used.len() + more <= i32::MAX as usize;
-        match (&mut *self, value) {
-            (_, Value::Null) => self.push_null(),
-            (Self::Ints(ints, ty), Value::Int(int)) if ty.holds(*int) => ints.append_value(*int),
-            (Self::Floats(floats, Type::Float), Value::Float(float)) => {
-                floats.append_value((*float as f32).into())
-            }
-            (Self::Floats(floats, _), Value::Float(float)) => floats.append_value(*float),
-            (Self::Decimals(decimals, limit), Value::Decimal(digits))
-                if digits.unsigned_abs() < *limit =>
-            {
-                decimals.append_value(*digits);
-            }
-            (Self::Texts(texts), Value::Text(text))
-                if has_room(texts.values_slice(), text.len()) =>
-            {
-                texts.append_value(text);
-            }
-            (Self::Bytes(all), Value::Bytes(bytes))
-                if has_room(all.values_slice(), bytes.len()) =>
-            {
-                all.append_value(bytes);
-            }
-            (Self::Lists(lists), Value::Texts(texts))
-                if has_room(
-                    lists.values_ref().values_slice(),
-                    texts.iter().map(|text| text.len()).sum(),
-                ) =>
-            {
-                lists.append_value(texts.iter().map(Some));
-            }
-            _ => return Err(overflow(ty)),
-        }
-        Ok(())
-    }
-
-    pub(super) fn push_null(&mut self) {
-        match self {
-            Self::Ints(builder, _) => builder.append_null(),
-            Self::Floats(builder, _) => builder.append_null(),
-            Self::Decimals(builder, _) => builder.append_null(),
-            Self::Texts(builder) => builder.append_null(),
-            Self::Bytes(builder) => builder.append_null(),
-            Self::Lists(builder) => builder.append_null(),
-        }
-    }
-
-    pub(super) fn finish(self) -> Column {
-        match self {
-            Self::Ints(mut builder, _) => Column::new(builder.finish()),
-            Self::Floats(mut builder, _) => Column::new(builder.finish()),
-            Self::Decimals(mut builder, _) => Column::new(builder.finish()),
-            Self::Texts(mut builder) => Column::new(builder.finish()),
-            Self::Bytes(mut builder) => Column::new(builder.finish()),
-            Self::Lists(mut builder) => Column::new(builder.finish()),
         }
     }
 }

@@ -6,20 +6,20 @@ use super::{Function, invoke};
 use crate::engine::{Call, Node, Value};
 use crate::error::{Fallible, overflow, quoted};
 use crate::types::Type;
-use crate::values::{DAY, SECOND, Step, Unit, Zone, add_months, civil, days};
+use crate::values::{DAY, SECOND, Step, Unit, Zone, add_months, civil, days, year_month_day};
 
 #[rustfmt::skip]
 pub(super) const FUNCTIONS: &[Function] = &[
     Function("year(date: date) -> int", "The year.",
-        |call| field(call, |date| date.year())),
+        |call| ymd(call, |[year, _, _]| year)),
     Function("quarter(date: date) -> int", "The quarter, 1 to 4.",
-        |call| field(call, |date| date.quarter())),
+        |call| ymd(call, |[_, month, _]| (month + 2) / 3)),
     Function("month(date: date) -> int", "The month, 1 to 12.",
-        |call| field(call, |date| date.month())),
+        |call| ymd(call, |[_, month, _]| month)),
     Function("weekofyear(date: date) -> int", "The ISO week, 1 to 53.",
         |call| field(call, |date| date.iso_week().week())),
     Function("day, dayofmonth(date: date) -> int", "The day of the month.",
-        |call| field(call, |date| date.day())),
+        |call| ymd(call, |[_, _, day]| day)),
     Function("dayofyear(date: date) -> int", "The day of the year, from 1.",
         |call| field(call, |date| date.ordinal())),
     Function("dayofweek(date: date) -> int", "1 for Sunday, up to 7 for Saturday.",
@@ -48,6 +48,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
         "The first later day that is a `'Mon'`, `'Tuesday'` and so on.",
         next_day),
 ];
+
+fn ymd(call: Call, read: impl Fn([i64; 3]) -> i64 + Send + Sync + 'static) -> Fallible<Node> {
+    call.map_ints(move |day| Some(read(year_month_day(day as i32))))
+}
 
 fn field<T: Into<i64>>(
     call: Call,

@@ -3,6 +3,8 @@
 use chrono::{Datelike, NaiveDate};
 
 use super::Function;
+use crate::bind::text_constant;
+use crate::cast::cast;
 use crate::engine::{Call, Node, Row, Value};
 use crate::error::{Fallible, overflow};
 use crate::types::Type;
@@ -25,13 +27,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
         |call| call.map(|row| in_range(add_months(row.int(0), row.int(1))))),
     Function("datediff, date_diff(end: date, start: date) -> int", "The days from `start` to `end`.",
         |call| call.map(|row| Ok((row.int(0) - row.int(1)).into()))),
-    Function("months_between(end: wallclock, start: wallclock, round: boolean = true) -> double",
+    Function("months_between(end: timestamp, start: timestamp, round: boolean = true) -> double",
         "The months from `start` to `end`. Part of a month counts in 31sts, to 8 places if `round`.",
-        |call| call.map(|row| in_range(months_between(row)))),
+        months_between),
     Function("timestampadd(unit: string, count: bigint, time: datetime) -> as time",
         "So many units later. The unit is a bare word, as in `timestampadd(HOUR, 2, ts)`.",
         timestamp_add),
-    Function("timestampdiff(unit: string, start: wallclock, end: wallclock) -> bigint",
+    Function("timestampdiff(unit: string, start: timestamp, end: timestamp) -> bigint",
         "The whole units from `start` to `end`. The unit is a bare word.",
         timestamp_diff),
     Function("from_utc_timestamp(time: timestamp, zone: string) -> timestamp",
@@ -57,7 +59,7 @@ fn in_range<'a>(value: Option<impl Into<Value<'a>>>) -> Fallible<Value<'a>> {
 pub(super) fn now(call: Call, ty: Type) -> Fallible<Node> {
     let now = call.context.now.timestamp_micros();
     let instant = call.with_args([]).returning(Type::Timestamp).map(move |_| Ok(now.into()))?;
-    crate::cast::cast(call.with_args([instant]), ty)
+    cast(call.with_args([instant]), ty)
 }
 
 /// `time + interval`, where a `sign` of -1 subtracts.
@@ -74,6 +76,10 @@ pub(super) fn add_interval(call: Call, sign: i64) -> Fallible<Node> {
                 .returning(Type::Date)
                 .map(move |row| Ok((row.int(0) + row.int(1) / DAY * sign).into()));
         }
+        (Type::String, Type::Days | Type::Duration) => {
+            let sum = add_interval(call.clone().cast_arg(0, Type::Timestamp)?, sign)?;
+            return cast(call.with_args([sum]), Type::String);
+        }
         (Type::TimestampNtz, _) => call.returning(Type::TimestampNtz),
         _ => call.cast_arg(0, Type::Timestamp)?.returning(Type::Timestamp),
     };
@@ -86,8 +92,10 @@ pub(super) fn add_interval(call: Call, sign: i64) -> Fallible<Node> {
 
 /// `end - start`, as an interval on the wall clock.
 pub(super) fn subtract_times(call: Call) -> Fallible<Node> {
-    let call = call.unify()?;
-    let interval = if call.ty(0) == Type::Date { Type::Days } else { Type::Duration };
+    let call =
+        if call.ty(0).is_datetime() && call.ty(1).is_datetime() { call } else { call.unify()? };
+    let interval =
+        if call.ty(0).max(call.ty(1)) == Type::Date { Type::Days } else { Type::Duration };
     call.cast_all(Type::TimestampNtz)?
         .returning(interval)
         .map(|row| in_range(row.int(0).checked_sub(row.int(1))))
@@ -97,24 +105,43 @@ fn month_number(date: NaiveDate) -> i64 {
     i64::from(date.year()) * 12 + i64::from(date.month0())
 }
 
-fn months_between(row: Row<'_>) -> Option<f64> {
-    let (end, start) = (civil(row.int(0).div_euclid(DAY))?, civil(row.int(1).div_euclid(DAY))?);
+fn months_between(call: Call) -> Fallible<Node> {
+    let zone = call.zone_of(0);
+    call.map(move |row| {
+        let rounded =
+            |months: f64| if row.int(2) == 0 { months } else { (months * 1e8 + 0.5).floor() / 1e8 };
+        in_range(fractional_months(row.int(1), row.int(0), zone).map(rounded))
+    })
+}
+
+fn fractional_months(start: i64, end: i64, zone: Zone) -> Option<f64> {
+    let date_and_seconds = |instant: i64| {
+        let day = zone.wall(instant)?.div_euclid(DAY);
+        Some((civil(day)?, (instant - zone.instant(day.checked_mul(DAY)?)?) / SECOND))
+    };
+    let ((start, start_seconds), (end, end_seconds)) =
+        (date_and_seconds(start)?, date_and_seconds(end)?);
     let months = (month_number(end) - month_number(start)) as f64;
     let ends_month = |date: NaiveDate| date.day() == u32::from(date.num_days_in_month());
     if end.day() == start.day() || (ends_month(end) && ends_month(start)) {
         return Some(months);
     }
-    let into_month =
-        |date: NaiveDate, wall: i64| (i64::from(date.day()) * DAY + wall.rem_euclid(DAY)) / SECOND;
-    let seconds = into_month(end, row.int(0)) - into_month(start, row.int(1));
-    let exact = months + seconds as f64 / (31 * DAY / SECOND) as f64;
-    Some(if row.int(2) != 0 { (exact * 1e8 + 0.5).floor() / 1e8 } else { exact })
+    let days = i64::from(end.day()) - i64::from(start.day());
+    let seconds = days * (DAY / SECOND) + end_seconds - start_seconds;
+    Some(months + seconds as f64 / (31 * DAY / SECOND) as f64)
 }
 
 fn timestamp_add(call: Call) -> Fallible<Node> {
     let (unit, zone, ty) = (call.prepare(0, Unit::parse)?, call.zone_of(2), call.ty(2));
     call.returning(ty).map(move |row| {
         let step = match unit.get(row)?.step() {
+            Step::Micros(size) if size < DAY => {
+                return in_range(
+                    row.int(1)
+                        .checked_mul(size)
+                        .and_then(|elapsed| elapsed.checked_add(row.int(2))),
+                );
+            }
             Step::Months(size) => row.int(1).checked_mul(size).map(Step::Months),
             Step::Micros(size) => row.int(1).checked_mul(size).map(Step::Micros),
         };
@@ -123,6 +150,7 @@ fn timestamp_add(call: Call) -> Fallible<Node> {
 }
 
 fn timestamp_diff(call: Call) -> Fallible<Node> {
+    let call = call.cast_arg(1, Type::TimestampNtz)?.cast_arg(2, Type::TimestampNtz)?;
     let unit = call.prepare(0, Unit::parse)?;
     call.map(move |row| {
         in_range(match unit.get(row)?.step() {
@@ -147,7 +175,7 @@ fn shift(call: Call, convert: fn(Zone, i64) -> Option<i64>) -> Fallible<Node> {
 
 fn convert_timezone(mut call: Call) -> Fallible<Node> {
     if call.args.len() == 2 {
-        call.args.insert(0, crate::bind::text_constant(call.context.time_zone.name()));
+        call.args.insert(0, text_constant(call.context.time_zone.name()));
     }
     let call = call.cast_arg(1, Type::String)?.cast_arg(2, Type::TimestampNtz)?;
     let (from, to) = (call.prepare(0, Zone::parse)?, call.prepare(1, Zone::parse)?);
@@ -165,7 +193,7 @@ fn make_date(row: Row<'_>) -> Fallible<i64> {
 
 fn make_timestamp(mut call: Call) -> Fallible<Node> {
     if call.args.len() == 6 {
-        call.args.push(crate::bind::text_constant(call.context.time_zone.name()));
+        call.args.push(text_constant(call.context.time_zone.name()));
     }
     let zone = call.prepare(6, Zone::parse)?;
     call.map(move |row| {

@@ -10,7 +10,7 @@ use super::Function;
 use super::date_math::now;
 use super::format_cache::FormatCache;
 use crate::bind::text_constant;
-use crate::cast::cast;
+use crate::cast::{cast, remedy};
 use crate::engine::{Call, Node, Value};
 use crate::error::{Fallible, overflow, quoted};
 use crate::types::Type;
@@ -55,12 +55,19 @@ fn with_pattern(mut call: Call, pattern: &str) -> Call {
 
 /// Spark refuses the week-based letters, since `YYYY` is nearly always a slip for `yyyy`.
 fn compile_pattern(text: &str) -> Fallible<DatePattern> {
-    let mut unquoted = text.split('\'').step_by(2).flat_map(str::chars);
-    if let Some(letter) = unquoted.find(|letter| "YwWuec".contains(*letter)) {
+    const NARROW_NAMES: [&str; 6] = ["GGGGG", "MMMMM", "LLLLL", "EEEEE", "QQQQQ", "qqqqq"];
+    let unquoted = || text.split('\'').step_by(2);
+    if let Some(letter) = unquoted().flat_map(str::chars).find(|letter| "YwWuec".contains(*letter))
+    {
         return Err(format!(
             "the pattern letter '{letter}' is week-based; use 'y' for the year and 'E' for the day's name, \
              or weekofyear and EXTRACT(YEAROFWEEK FROM ...)"
         ));
+    }
+    if unquoted().any(|part| {
+        part.contains(['n', 'A']) || NARROW_NAMES.iter().any(|name| part.contains(name))
+    }) {
+        return Err(format!("the pattern {} has letters that Spark does not allow", quoted(text)));
     }
     DatePattern::new(text).map_err(|error| error.to_string())
 }
@@ -75,7 +82,7 @@ fn date_format(call: Call) -> Fallible<Node> {
     if call.ty(0).is_number() {
         return Err(format!(
             "time must be a date or a timestamp{}",
-            crate::cast::remedy(call.ty(0), Type::Date)
+            remedy(call.ty(0), Type::Date)
         ));
     }
     let (pattern, zone) = (call.prepare(1, compile_pattern)?, call.context.time_zone);
@@ -146,9 +153,9 @@ fn convert(moment: Moment, to: Type, zone: Zone) -> Option<i64> {
 fn unix_timestamp(call: Call) -> Fallible<Node> {
     let time = match call.args.as_slice() {
         [] => now(call.clone(), Type::Timestamp)?,
-        [time] if time.ty == Type::TimestampNtz => time.clone(),
+        [time, ..] if time.ty == Type::TimestampNtz => time.clone(),
         [_] => read(with_pattern(call.clone(), DEFAULT_PATTERN), Type::Timestamp)?,
         _ => read(call.clone(), Type::Timestamp)?,
     };
-    call.with_args([time]).map_ints(|micros| Some(micros.div_euclid(SECOND)))
+    call.with_args([time]).map_ints(|micros| Some(micros / SECOND))
 }

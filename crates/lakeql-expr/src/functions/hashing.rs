@@ -65,13 +65,12 @@ fn sha2(data: &[u8], bits: i64) -> Option<String> {
 /// Each value's hash seeds the next. NULL leaves it as it is.
 fn hash(call: Call, hash_bytes: fn(&[u8], i64) -> i64) -> Fallible<Node> {
     let types: Vec<_> = call.args.iter().map(|arg| arg.ty).collect();
-    if types.contains(&Type::Nested) {
-        return Err("a struct, an array or a map cannot be hashed; list its fields instead".into());
-    }
     call.accepting_nulls().map(move |row| {
-        let chain =
-            |seed, (arg, ty): (usize, &Type)| hash_value(&row.value(arg), *ty, seed, hash_bytes);
-        Ok(types.iter().enumerate().fold(SEED, chain).into())
+        let mut hash = SEED;
+        for (arg, ty) in types.iter().enumerate() {
+            row.visit(arg, *ty, &mut |value, ty| hash = hash_value(value, ty, hash, hash_bytes));
+        }
+        Ok(hash.into())
     })
 }
 

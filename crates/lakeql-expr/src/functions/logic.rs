@@ -27,7 +27,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         |call| compare(call, Ordering::is_ge)),
     Function("a <=> b, <=>, equal_null(a: any, b: any) -> boolean",
         "Equal, where NULL equals NULL. Its opposite is `IS DISTINCT FROM`.",
-        null_safe_equal),
+        |call| compare(call.accepting_nulls(), Ordering::is_eq)),
     Function("a [NOT] BETWEEN low AND high, between(a: any, low: any, high: any) -> boolean",
         "`a >= low AND a <= high`.",
         between),
@@ -53,7 +53,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function("CASE x WHEN y THEN a ... [ELSE b] END, case(x: any, parts: any...) -> common type",
         "The value after the first `y` that equals `x`.",
         case_of),
-    Function("if, iff(test: boolean, then: any, otherwise: any) -> common type", "`then` if the test is true.",
+    Function("if, iff(test: any, then: any, otherwise: any) -> common type", "`then` if the test is true.",
         case_when),
     Function("coalesce(values: any...) -> common type", "The first value that is not NULL.",
         coalesce),
@@ -64,9 +64,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function("nullif(a: any, b: any) -> as a", "`a`, or NULL if it equals `b`.",
         nullif),
     Function("greatest(first: any, others: any...) -> common type", "The greatest value that is not NULL.",
-        |call| call.unify()?.accepting_nulls().map(|row| Ok(row.values().max_by(Value::compare).into()))),
+        |call| extreme(call, |a, b| b.compare(a))),
     Function("least(first: any, others: any...) -> common type", "The least value that is not NULL.",
-        |call| call.unify()?.accepting_nulls().map(|row| Ok(row.values().min_by(Value::compare).into()))),
+        |call| extreme(call, |a, b| a.compare(b))),
 ];
 
 fn compare(call: Call, holds: fn(Ordering) -> bool) -> Fallible<Node> {
@@ -75,8 +75,12 @@ fn compare(call: Call, holds: fn(Ordering) -> bool) -> Fallible<Node> {
         .map(move |row| Ok(holds(row.value(0).compare(&row.value(1))).into()))
 }
 
-fn null_safe_equal(call: Call) -> Fallible<Node> {
-    compare(call.accepting_nulls(), Ordering::is_eq)
+/// The value that comes first in `order`.
+fn extreme(call: Call, order: fn(&Value<'_>, &Value<'_>) -> Ordering) -> Fallible<Node> {
+    if call.args.iter().any(|arg| arg.ty == Type::String) && common_type(&call.args)?.is_number() {
+        return Err("text and numbers do not mix here; CAST one to the other's type".into());
+    }
+    call.unify()?.accepting_nulls().map(move |row| Ok(row.values().min_by(order).into()))
 }
 
 fn between(call: Call) -> Fallible<Node> {
@@ -170,6 +174,11 @@ impl<'a> Choice<'a> {
         let null = (parts.len(), 0);
         parts.push(new_null_array(parts[0].data_type(), 1));
         let parts: Vec<&dyn Array> = parts.iter().map(AsRef::as_ref).collect();
+        if self.parts.iter().all(|part| part.is_constant) {
+            let each_once: Vec<_> = (0..self.parts.len()).map(|part| (part, 0)).collect();
+            let keys = self.picks.iter().map(|pick| pick.map(|(part, _)| part as i32)).collect();
+            return Column::lookup(&interleave(&parts, &each_once)?, keys);
+        }
         let picks: Vec<_> = self.picks.into_iter().map(|pick| pick.unwrap_or(null)).collect();
         interleave(&parts, &picks).map(Column::from)
     }
@@ -181,8 +190,8 @@ fn case_when(mut call: Call) -> Fallible<Node> {
     let (results, tests): (Vec<_>, Vec<_>) =
         (0..count).partition(|arg| arg % 2 == 1 || arg + 1 == count);
     for arg in tests {
-        if !matches!(call.ty(arg), Type::Boolean | Type::Null | Type::String) {
-            return Err(format!("a WHEN test must be BOOLEAN, but is {}", call.ty(arg)));
+        if !matches!(call.ty(arg), Type::Boolean | Type::Null) {
+            return Err(format!("a test must be BOOLEAN, but is {}", call.ty(arg)));
         }
         call = call.cast_arg(arg, Type::Boolean)?;
     }

@@ -1,7 +1,7 @@
 //! Rounding, and the functions of real numbers.
 
 use super::Function;
-use crate::cast::exact_value;
+use crate::cast::{cast, exact_value, truncate};
 use crate::engine::{Call, Node, Value};
 use crate::error::{Fallible, overflow};
 use crate::types::{MAX_PRECISION, Type};
@@ -79,10 +79,12 @@ fn to_whole(call: Call, rounding: Rounding, on_float: fn(f64) -> f64) -> Fallibl
             let whole = Type::Decimal(precision - scale + u8::from(scale > 0), 0);
             round_exact(call, 0, rounding, whole)
         }
-        Type::Float | Type::Double => {
-            call.returning(Type::BigInt).map(move |row| Ok((on_float(row.float(0)) as i64).into()))
-        }
-        _ => crate::cast::cast(call, Type::BigInt),
+        Type::Float | Type::Double => call.returning(Type::BigInt).map(move |row| {
+            let whole =
+                if row.float(0).is_nan() { Some(0) } else { truncate(on_float(row.float(0))) };
+            whole.map(Value::Int).ok_or_else(|| overflow(Type::BigInt))
+        }),
+        _ => cast(call, Type::BigInt),
     }
 }
 

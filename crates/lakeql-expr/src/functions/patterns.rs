@@ -1,9 +1,9 @@
-//! LIKE, and Java's regular expressions as far as the `regex` crate can run them.
+//! LIKE, and Java's regular expressions.
 
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field};
-use regex::{Captures, Regex};
+use fancy_regex::{Captures, Match, Regex};
 
 use super::Function;
 use crate::engine::{Call, Node, Value};
@@ -33,11 +33,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 fn compile(regex: &str) -> Fallible<Regex> {
-    Regex::new(regex).map_err(|error| {
-        let error = error.to_string();
-        let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        format!("invalid regular expression: {reason}")
-    })
+    Regex::new(regex).map_err(|error| format!("invalid regular expression: {error}"))
+}
+
+/// Look-around and back-references run under a limit on backtracking.
+fn gave_up(error: fancy_regex::Error) -> String {
+    format!("the regular expression is too costly on this text: {error}")
 }
 
 /// Java's shorthand classes are ASCII, and it has `\Q...\E` and POSIX names.
@@ -63,10 +64,13 @@ fn java_regex(java: &str) -> Fallible<Regex> {
                 rest = after;
                 class(name)
             }
+            ('G' | 'K', _) => {
+                return Err(format!("invalid regular expression: \\{letter} is not supported"));
+            }
             ('Q', _) => {
                 let (literal, after) = rest.split_once("\\E").unwrap_or((rest, ""));
                 rest = after;
-                regex::escape(literal)
+                fancy_regex::escape(literal).into_owned()
             }
             _ if letter.is_ascii_alphanumeric() => format!("\\{letter}"),
             _ => format!("\\x{{{:x}}}", u32::from(letter)),
@@ -77,7 +81,7 @@ fn java_regex(java: &str) -> Fallible<Regex> {
 
 fn like_regex(pattern: &str, escape: &str, flags: &str) -> Fallible<String> {
     let escape: char = escape.parse().map_err(|_| "ESCAPE takes one character")?;
-    let literal = |c: char| regex::escape(c.encode_utf8(&mut [0; 4]));
+    let literal = |c: char| fancy_regex::escape(c.encode_utf8(&mut [0; 4])).into_owned();
     let mut regex = format!("{flags}^");
     let mut chars = pattern.chars();
     while let Some(c) = chars.next() {
@@ -107,10 +111,10 @@ fn like(call: Call, flags: &'static str) -> Fallible<Node> {
 
 fn matches(call: Call, compile: fn(&str) -> Fallible<Regex>) -> Fallible<Node> {
     let regex = call.prepare(1, compile)?;
-    call.map(move |row| Ok(regex.get(row)?.is_match(row.text(0)).into()))
+    call.map(move |row| Ok(regex.get(row)?.is_match(row.text(0)).map_err(gave_up)?.into()))
 }
 
-fn group<'a>(captures: &Captures<'a>, index: i64) -> Fallible<&'a str> {
+fn group<'a>(captures: &Captures<'a, str>, index: i64) -> Fallible<&'a str> {
     let groups = captures.len() - 1;
     let index = usize::try_from(index).ok().filter(|index| *index <= groups);
     let index =
@@ -121,17 +125,24 @@ fn group<'a>(captures: &Captures<'a>, index: i64) -> Fallible<&'a str> {
 fn extract(call: Call) -> Fallible<Node> {
     let regex = call.prepare(1, java_regex)?;
     call.map(move |row| {
-        let captures = regex.get(row)?.captures(row.text(0));
+        let captures = regex.get(row)?.captures(row.text(0)).map_err(gave_up)?;
         Ok(captures.map_or(Ok(""), |captures| group(&captures, row.int(2)))?.into())
     })
 }
 
-/// Unlike the `regex` crate, Java finds an empty match right after another match.
-fn java_matches<'a>(regex: &Regex, text: &'a str) -> impl Iterator<Item = regex::Match<'a>> {
-    std::iter::successors(regex.find(text), move |last| {
-        let step = if last.is_empty() { text[last.end()..].chars().next()?.len_utf8() } else { 0 };
-        regex.find_at(text, last.end() + step)
-    })
+/// Unlike `find_iter`, Java finds an empty match right after another match.
+fn java_matches<'a>(regex: &Regex, text: &'a str) -> Fallible<Vec<Match<'a>>> {
+    let (mut matches, mut start) = (Vec::new(), 0);
+    while start <= text.len()
+        && let Some(found) = regex.find_from_pos(text, start).map_err(gave_up)?
+    {
+        start = found.end();
+        if found.range().is_empty() {
+            start += text[start..].chars().next().map_or(1, char::len_utf8);
+        }
+        matches.push(found);
+    }
+    Ok(matches)
 }
 
 fn replace(call: Call) -> Fallible<Node> {
@@ -140,12 +151,14 @@ fn replace(call: Call) -> Fallible<Node> {
         let (text, regex, replacement) = (row.text(0), regex.get(row)?, row.text(2));
         let is_plain = !replacement.contains(['$', '\\']);
         let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
-        for found in java_matches(&regex, text) {
+        for found in java_matches(&regex, text)? {
             result += &text[copied..found.start()];
             copied = found.end();
             if is_plain {
                 result += replacement;
-            } else if let Some(captures) = regex.captures_at(text, found.start()) {
+            } else if let Some(captures) =
+                regex.captures_from_pos(text, found.start()).map_err(gave_up)?
+            {
                 expand(replacement, &captures, &mut result)?;
             }
         }
@@ -154,7 +167,7 @@ fn replace(call: Call) -> Fallible<Node> {
 }
 
 /// Appends a replacement, in which `$1` and `${name}` are groups and a backslash escapes.
-fn expand(replacement: &str, captures: &Captures<'_>, result: &mut String) -> Fallible<()> {
+fn expand(replacement: &str, captures: &Captures<'_, str>, result: &mut String) -> Fallible<()> {
     let invalid = || {
         format!(
             "invalid replacement {}; a literal $ or \\ needs a \\ before it",
@@ -192,11 +205,11 @@ fn split(call: Call) -> Fallible<Node> {
     call.returning_shape(Type::Nested, shape).map(move |row| {
         let (text, regex) = (row.text(0), regex.get(row)?);
         let max_cuts = usize::try_from(row.int(2) - 1).unwrap_or(usize::MAX);
-        let is_cut = |found: &regex::Match<'_>| {
+        let is_cut = |found: &Match<'_>| {
             found.end() > 0 && (found.start() < text.len() || !row.text(1).is_empty())
         };
         let (mut parts, mut start) = (Vec::new(), 0);
-        for found in java_matches(&regex, text).filter(is_cut).take(max_cuts) {
+        for found in java_matches(&regex, text)?.into_iter().filter(is_cut).take(max_cuts) {
             parts.push(&text[start..found.start()]);
             start = found.end();
         }

@@ -1,5 +1,7 @@
 //! Functions of text. Positions and lengths count characters, from 1.
 
+use arrow_schema::DataType;
+
 use super::Function;
 use crate::engine::{Call, Node, Row, Value};
 use crate::error::Fallible;
@@ -41,10 +43,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function("rpad(text: string, length: int, pad: string = ' ') -> string", "Pads on the right, or cuts, to `length`.",
         |call| call.map(|row| pad(row).map(|(text, padding)| [text, &padding].concat().into()))),
     Function("concat, ||(texts: string?...) -> string", "Joins the texts, as `a || b` does. Any NULL gives NULL.",
-        |call| call.map(|row| Ok(texts(row).collect::<String>().into()))),
-    Function("concat_ws(separator: string, texts: string?...) -> string",
-        "Joins the texts that are not NULL, with the separator between them.",
-        |call| call.accepting_nulls().map(|row| Ok(concat_ws(row).into()))),
+        |call| call.map(|row| Ok((0..row.len()).map(|arg| row.text(arg)).collect::<String>().into()))),
+    Function("concat_ws(separator: string, texts: any?...) -> string",
+        "Joins the texts, and the elements of arrays of text, with the separator between them. NULL is skipped.",
+        concat_ws),
     Function("replace(text: string, search: string, replacement: string = '') -> string", "Replaces each occurrence.",
         |call| call.map(|row| Ok(replace(row.text(0), row.text(1), row.text(2))))),
     Function("translate(text: string, from: string, to: string) -> string",
@@ -64,7 +66,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         |call| call.map(|row| Ok(locate(row.text(1), row.text(0), 1).into()))),
     Function("locate, position(search: string, text: string, start: int = 1) -> int",
         "The same, looking from `start`. SQL's `POSITION(search IN text)` works.",
-        |call| call.map(|row| Ok(locate(row.text(0), row.text(1), row.int(2)).into()))),
+        |call| call.accepting_nulls().map(|row| Ok(locate_from(row).into()))),
     Function("contains(text: string, search: string) -> boolean", "Whether the text has `search` in it.",
         |call| call.map(|row| Ok(row.text(0).contains(row.text(1)).into()))),
     Function("startswith(text: string, search: string) -> boolean", "Whether it starts with `search`.",
@@ -92,12 +94,27 @@ fn split_at(text: &str, characters: i64) -> (&str, &str) {
     text.split_at(text.char_indices().nth(characters).map_or(text.len(), |(at, _)| at))
 }
 
-fn texts(row: Row<'_>) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-    row.values().filter_map(|value| if let Value::Text(text) = value { Some(text) } else { None })
-}
-
-fn concat_ws(row: Row<'_>) -> Option<String> {
-    (!row.is_null(0)).then(|| texts(row).skip(1).collect::<Vec<_>>().join(row.text(0)))
+fn concat_ws(mut call: Call) -> Fallible<Node> {
+    for arg in 1..call.args.len() {
+        if !matches!(&call.args[arg].data_type, DataType::List(item) if item.data_type() == &DataType::Utf8)
+        {
+            call = call.cast_arg(arg, Type::String)?;
+        }
+    }
+    call.accepting_nulls().map(|row| {
+        if row.is_null(0) {
+            return Ok(Value::Null);
+        }
+        let (mut joined, mut separator) = (String::new(), "");
+        for arg in 1..row.len() {
+            row.visit(arg, Type::String, &mut |value, _| {
+                if let Value::Text(text) = value {
+                    joined.extend([std::mem::replace(&mut separator, row.text(0)), text]);
+                }
+            });
+        }
+        Ok(joined.into())
+    })
 }
 
 fn initcap(text: &str) -> String {
@@ -170,6 +187,13 @@ fn substring_index<'a>(text: &'a str, delimiter: &str, count: i64) -> &'a str {
         1.. => starts.nth(skipped).map_or(text, |at| &text[..at]),
         _ => starts.nth_back(skipped).map_or(text, |at| &text[at + delimiter.len()..]),
     }
+}
+
+fn locate_from(row: Row<'_>) -> Option<i64> {
+    if row.is_null(2) {
+        return Some(0);
+    }
+    (!row.is_null(0) && !row.is_null(1)).then(|| locate(row.text(0), row.text(1), row.int(2)))
 }
 
 fn locate(search: &str, text: &str, start: i64) -> i64 {

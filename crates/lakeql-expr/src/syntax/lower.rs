@@ -166,6 +166,7 @@ impl Lowering<'_> {
         self.position = self.source.position(written.span.start);
         let name = written.value.to_lowercase();
         let args = match &function.args {
+            // sqlparser takes a bare `localtime` or `current_time` for a call.
             FunctionArguments::None if name.ends_with("time") => {
                 return Ok(self.column(std::slice::from_ref(written)));
             }
@@ -263,26 +264,26 @@ fn as_call(expr: &Expr) -> Option<(String, Vec<&Expr>, bool)> {
             ("in", [&**expr].into_iter().chain(list).collect(), *negated)
         }
         Expr::Like { negated, any: false, expr, pattern, escape_char } => {
-            ("like", present([Some(expr), Some(pattern), escape_char.as_ref()]), *negated)
+            ("like", present([Some(expr), Some(pattern), escape_char.as_deref()]), *negated)
         }
         Expr::ILike { negated, any: false, expr, pattern, escape_char } => {
-            ("ilike", present([Some(expr), Some(pattern), escape_char.as_ref()]), *negated)
+            ("ilike", present([Some(expr), Some(pattern), escape_char.as_deref()]), *negated)
         }
         Expr::RLike { negated, expr, pattern, .. } => ("rlike", vec![expr, pattern], *negated),
         Expr::Position { expr, r#in } => ("position", vec![expr, r#in], false),
         Expr::Substring { expr, substring_from: from @ Some(_), substring_for, .. } => {
-            ("substring", present([Some(expr), from.as_ref(), substring_for.as_ref()]), false)
+            ("substring", present([Some(expr), from.as_deref(), substring_for.as_deref()]), false)
         }
         // With a comma, Spark's TRIM takes the characters first.
         Expr::Trim { expr, trim_characters: Some(rest), .. } => {
             ("btrim", rest.iter().chain([&**expr]).collect(), false)
         }
         Expr::Trim { expr, trim_where: None | Some(TrimWhereField::Both), trim_what, .. } => {
-            ("btrim", present([Some(expr), trim_what.as_ref(), None]), false)
+            ("btrim", present([Some(expr), trim_what.as_deref(), None]), false)
         }
         Expr::Trim { expr, trim_where: Some(side), trim_what, .. } => {
             let name = if *side == TrimWhereField::Leading { "ltrim" } else { "rtrim" };
-            (name, present([trim_what.as_ref(), Some(expr), None]), false)
+            (name, present([trim_what.as_deref(), Some(expr), None]), false)
         }
         Expr::Case { operand, conditions, else_result, .. } => {
             let arms =
@@ -295,6 +296,6 @@ fn as_call(expr: &Expr) -> Option<(String, Vec<&Expr>, bool)> {
     Some((name.to_owned(), args, negated))
 }
 
-fn present(args: [Option<&Box<Expr>>; 3]) -> Vec<&Expr> {
-    args.into_iter().flatten().map(Box::as_ref).collect()
+fn present(args: [Option<&Expr>; 3]) -> Vec<&Expr> {
+    args.into_iter().flatten().collect()
 }

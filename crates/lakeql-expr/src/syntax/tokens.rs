@@ -18,6 +18,7 @@ pub(super) fn read(source: Source<'_>) -> Result<Vec<TokenWithSpan>, Problem> {
     for token in raw.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_))) {
         push(&mut tokens, token);
     }
+    demote_uncalled_keywords(&mut tokens);
     let is_data = |token: &Token| {
         matches!(token, Token::Comma | Token::Number(..) | Token::SingleQuotedString(_))
     };
@@ -34,6 +35,23 @@ pub(super) fn read(source: Source<'_>) -> Result<Vec<TokenWithSpan>, Problem> {
             "SELECT is not allowed: an expression sees one record at a time",
         )),
         None => Ok(tokens),
+    }
+}
+
+/// Lets a column be named `trim` or `cast`.
+fn demote_uncalled_keywords(tokens: &mut [TokenWithSpan]) {
+    use Keyword::{CAST, EXTRACT, OVERLAY, SUBSTR, SUBSTRING, TRIM};
+    let mut is_called = false;
+    for TokenWithSpan { token, .. } in tokens.iter_mut().rev() {
+        if let Token::Word(Word {
+            keyword: keyword @ (CAST | EXTRACT | OVERLAY | SUBSTR | SUBSTRING | TRIM),
+            ..
+        }) = token
+            && !is_called
+        {
+            *keyword = Keyword::NoKeyword;
+        }
+        is_called = *token == Token::LParen;
     }
 }
 

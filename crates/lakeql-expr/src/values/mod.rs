@@ -5,7 +5,9 @@ mod exact;
 mod lenient;
 mod unit;
 
-pub(crate) use clock::{DAY, SECOND, Zone, add_months, civil, days, micros, wall_clock};
+pub(crate) use clock::{
+    DAY, SECOND, Zone, add_months, civil, days, micros, wall_clock, year_month_day,
+};
 pub(crate) use exact::{Exact, Rounding};
 pub(crate) use lenient::{parse_date, parse_timestamp};
 pub(crate) use unit::{Step, Unit, parse_interval};
