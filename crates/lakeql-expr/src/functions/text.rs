@@ -24,7 +24,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function("octet_length(text: binary) -> int", "The count of bytes.",
         |call| call.map(|row| Ok(count(row.bytes(0).len())))),
     Function("btrim, trim(text: string, characters: string = ' ') -> string",
-        "Strips the characters from both ends. SQL's `TRIM(BOTH 'x' FROM text)` works, with `LEADING` and `TRAILING`.",
+        "Strips the characters from both ends. SQL's `TRIM(BOTH 'x' FROM text)` works, with `LEADING` and `TRAILING`. `trim` takes the characters first.",
         |call| call.map(|row| Ok(row.text(0).trim_matches(|c| row.text(1).contains(c)).into()))),
     Function("ltrim(characters: string, text: string?) -> string",
         "Strips the characters from the start. `ltrim(text)` strips spaces.",
