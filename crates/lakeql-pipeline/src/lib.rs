@@ -1,1 +1,82 @@
-//! Write records as Hive-partitioned Parquet, without losing or doubling any.
+//! Writes records as Hive-partitioned Parquet, on disk or object storage, without ever losing or
+//! doubling any, and registers the table in Trino.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use lakeql_pipeline::storage::ObjectStorage;
+//! use lakeql_pipeline::{Input, LoadStrategy, Table, WriteConfig, execute_write_pipeline};
+//! use serde_json::json;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), lakeql_pipeline::PipelineError> {
+//! // Or `Table::open("s3://lake/orders").await?`.
+//! let table = Table::new(Arc::new(ObjectStorage::memory()));
+//! let orders = vec![
+//!     json!({ "id": 1, "region": "eu", "placed": "2025-03-20" }),
+//!     json!({ "id": 2, "region": "us", "placed": "2025-03-21" }),
+//! ];
+//!
+//! let mut config = WriteConfig::new(LoadStrategy::Append).partitioning("region/placed:year")?;
+//! config.load_id = Some("orders-2025-03".into());
+//!
+//! let report = execute_write_pipeline(Input::records(orders.clone()), &table, config.clone()).await?;
+//! assert!(report.files_written[0].starts_with("all.parquet/region=eu/year=2025/"));
+//!
+//! let retry = execute_write_pipeline(Input::records(orders), &table, config).await?;
+//! assert!(retry.already_loaded);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Load files, Arrow batches or `Serialize` records | [`execute_write_pipeline`], [`Input`] |
+//! | Load from many machines | [`Table::stage`], [`Table::commit`] |
+//! | Make a table queryable | [`Catalog`], [`Table::register`] |
+//! | Look at a table | [`Table::describe`], [`Table::files`] |
+//! | Look after it | [`Table::compact`], [`Table::recover`] |
+//!
+//! # Features
+//!
+//! None is on by default. `s3`, `aws-profile`, `azure` and `gcs` add object stores, and `trino`
+//! adds the Trino client.
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
+mod catalog;
+mod config;
+mod control;
+mod engine;
+mod error;
+mod input;
+mod plan;
+mod rejects;
+mod report;
+mod stage;
+mod state;
+mod table;
+mod tickets;
+mod upkeep;
+mod write;
+
+pub use catalog::Catalog;
+pub use config::{
+    ColumnNames, Compression, DerivedColumn, FileOptions, LoadStrategy, PartitionBy,
+    PartitionColumn, WriteConfig,
+};
+pub use control::{Control, Progress};
+pub use error::{Effect, PipelineError};
+pub use input::Input;
+pub use report::{ColumnInfo, Rename, WriteReport};
+pub use table::Table;
+pub use tickets::{CommitOptions, Ticket};
+pub use upkeep::{
+    CompactOptions, DirectoryInfo, LoadInfo, PartitionInfo, Recovery, TableInfo, UnreadableFile,
+};
+pub use write::execute_write_pipeline;
+pub use {arrow_array, arrow_schema, chrono, futures, serde_json};
+pub use {
+    lakeql_expr as expr, lakeql_hive as hive, lakeql_partition as partition, lakeql_read as read,
+    lakeql_storage as storage,
+};

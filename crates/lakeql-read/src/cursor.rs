@@ -7,7 +7,7 @@ use crate::scan::{ChunkSize, Work};
 use crate::source::{Content, Source};
 use crate::text::stream::TextStream;
 use crate::typed::stream::TypedStream;
-use crate::{Format, ReadError, ReadOptions};
+use crate::{Format, ReadError, ReadOptions, Typing};
 
 #[derive(Default)]
 pub(crate) struct Cursor {
@@ -19,7 +19,7 @@ pub(crate) struct Cursor {
     bytes_before: u64,
     bytes_here: Arc<AtomicU64>,
     pub(crate) notes: Vec<String>,
-    pub(crate) has_json: bool,
+    pub(crate) typing: Typing,
 }
 
 enum Stream {
@@ -96,7 +96,11 @@ impl Cursor {
             Some(format) => format,
             None => source.guess_format(&opened.start)?,
         };
-        self.has_json |= matches!(format, Format::Json | Format::Ndjson);
+        self.typing = self.typing.max(match format {
+            Format::Csv | Format::Tsv => Typing::Csv,
+            Format::Json | Format::Ndjson => Typing::Json,
+            Format::Parquet | Format::Arrow => Typing::Declared,
+        });
         Ok(match format {
             Format::Parquet => Stream::Typed(TypedStream::parquet(source, opened)?),
             Format::Arrow => Stream::Typed(TypedStream::ipc(source, opened)?),

@@ -36,12 +36,13 @@ mod types;
 pub use error::{Fault, Position, ReadError, RowFault};
 pub use lakeql_partition::Tz;
 pub use options::{Format, ReadOptions};
-pub use reader::Reader;
+pub use reader::{Reader, Typing};
 pub use scan::{Batch, Chunk, ChunkSize, Scan};
 pub use source::Source;
 pub use typed::convert::convert;
+pub use typed::parquet::footer_fields;
 pub use types::{ColumnType, TypeOrigin, list_of, map_of, storable, type_name};
-pub use {arrow_array, arrow_schema, bytes, serde_json};
+pub use {arrow_array, arrow_schema, bytes, parquet, serde_json};
 
 /// The deepest nesting of objects and lists in a record.
 pub const MAX_DEPTH: usize = 64;

@@ -12,7 +12,7 @@ use crate::source::{Content, Source};
 use crate::typed::chunk::has_nanos;
 use crate::typed::stream::spooled;
 use crate::types::{ColumnType, TypeOrigin};
-use crate::{ReadError, ReadOptions, RowFault, json_schema};
+use crate::{ReadError, ReadOptions, RowFault, Tz, json_schema};
 
 /// Reads several sources as one table, matching their columns by name.
 ///
@@ -24,8 +24,20 @@ pub struct Reader {
     pub(crate) options: ReadOptions,
     pub(crate) shape: Shape,
     pub(crate) notes: Vec<String>,
-    pub(crate) has_json: bool,
+    pub(crate) typing: Typing,
     pub(crate) restarts: u32,
+}
+
+/// How much an input says about its own types. Of several sources, the later variant counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Typing {
+    /// Parquet and Arrow name every column's type.
+    #[default]
+    Declared,
+    /// Every value is text that may look like something else.
+    Csv,
+    /// Numbers, booleans and strings differ, and any key may be absent.
+    Json,
 }
 
 impl Reader {
@@ -40,9 +52,15 @@ impl Reader {
             .unwrap_or_default();
         shape.fixed = Some((DataType::Struct(Fields::empty()).into(), TypeOrigin::Input));
         let sources = sources.into_iter().map(replayable_if_needed).collect::<Result<_, _>>()?;
-        let scan =
-            Self { sources, options, shape, notes: Vec::new(), has_json: false, restarts: 0 }
-                .scan();
+        let scan = Self {
+            sources,
+            options,
+            shape,
+            notes: Vec::new(),
+            typing: Typing::default(),
+            restarts: 0,
+        }
+        .scan();
         scan.sample()?;
         Ok(scan.finish())
     }
@@ -81,6 +99,16 @@ impl Reader {
         self.shape.fix_members(fields, origin);
     }
 
+    /// Changes [`ReadOptions::time_zone`].
+    pub fn set_time_zone(&mut self, zone: Tz) {
+        self.options.time_zone = zone;
+    }
+
+    /// How much the sources read so far say about their types.
+    pub fn typing(&self) -> Typing {
+        self.typing
+    }
+
     /// Starts a pass over the input.
     pub fn scan(self) -> Scan {
         Scan::new(self)
@@ -113,9 +141,14 @@ impl Reader {
         !self.sources.iter().any(|source| matches!(source.content, Content::BatchStream(..)))
     }
 
+    /// Whether records that have not been read could still add a column or change a type.
+    pub fn may_widen(&self) -> bool {
+        self.is_replayable() && (self.typing != Typing::Declared || self.sources.len() > 1)
+    }
+
     /// Whether a header or a schema lists the columns. In plain JSON, any key may be left out.
     pub fn declares_columns(&self) -> bool {
-        !self.has_json || self.options.json_schema.is_some()
+        self.typing != Typing::Json || self.options.json_schema.is_some()
     }
 
     /// The dotted names of the columns that have shown no value, and so have no type of their own.

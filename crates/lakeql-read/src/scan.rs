@@ -89,7 +89,7 @@ impl Scan {
         let Reader { sources, options, .. } = &self.reader;
         let mut cursor = lock(&self.cursor);
         let next = guarded(sources.get(cursor.source), || cursor.next(sources, options, size));
-        let source = sources.get(cursor.source)?;
+        let (source_index, source) = (cursor.source, sources.get(cursor.source)?);
         let work = next.transpose()?.unwrap_or_else(|error| {
             cursor.source = sources.len();
             Work::Failed(Some(error))
@@ -100,6 +100,7 @@ impl Scan {
         Some(Chunk {
             scan: self,
             source,
+            source_index,
             sequence: cursor.chunks - 1,
             work,
             shape,
@@ -126,7 +127,7 @@ impl Scan {
     pub fn finish(self) -> Reader {
         let cursor = self.cursor.into_inner().unwrap_or_else(PoisonError::into_inner);
         let shape = self.shape.into_inner().unwrap_or_else(PoisonError::into_inner);
-        Reader { shape, notes: cursor.notes, has_json: cursor.has_json, ..self.reader }
+        Reader { shape, notes: cursor.notes, typing: cursor.typing, ..self.reader }
     }
 
     /// Prepares the next pass after [`ReadError::Widened`]. Early in the input, starting again is
@@ -176,6 +177,7 @@ impl Scan {
 pub struct Chunk<'a> {
     scan: &'a Scan,
     source: &'a Source,
+    source_index: usize,
     sequence: u64,
     work: Work,
     shape: Shape,
@@ -186,6 +188,11 @@ impl Chunk<'_> {
     /// The chunk's place in the input, from 0 and without gaps.
     pub fn sequence(&self) -> u64 {
         self.sequence
+    }
+
+    /// The index of the source that it comes from.
+    pub fn source_index(&self) -> usize {
+        self.source_index
     }
 
     /// Decodes the next batch.

@@ -66,7 +66,10 @@ fn escaped_string(
         unescaped.extend_from_slice(&text[from..at]);
         let (character, length) = match (text[at], text[at + 1]) {
             (b'"', _) => {
-                return Ok((Cell::new(Syntax::String, start, text.len() + unescaped.len()), at + 1));
+                return Ok((
+                    Cell::new(Syntax::String, start, text.len() + unescaped.len()),
+                    at + 1,
+                ));
             }
             (b'\\', b'u') => {
                 code_point(text, at).ok_or_else(|| expected("a whole Unicode escape", at))?

@@ -2,5 +2,5 @@
 
 pub(crate) mod chunk;
 pub(crate) mod convert;
-mod parquet;
+pub(crate) mod parquet;
 pub(crate) mod stream;

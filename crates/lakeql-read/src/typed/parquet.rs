@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{TimestampMicrosecondType, TimestampNanosecondType};
-use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef, TimeUnit};
+use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
@@ -18,7 +18,7 @@ use super::chunk::Batches;
 use super::convert::text_dictionary;
 use crate::scan::ChunkSize;
 use crate::source::Seekable;
-use crate::types::timestamp;
+use crate::types::{storable, timestamp};
 
 pub(super) struct ParquetFile {
     file: Arc<Seekable>,
@@ -96,6 +96,26 @@ impl ParquetFile {
             }
         }))
     }
+}
+
+/// The columns of a Parquet file in [`storable`] types, as far as its footer alone can tell.
+pub fn footer_fields(footer: ParquetMetaData) -> Result<Fields> {
+    let declared = ArrowReaderMetadata::try_new(Arc::new(footer), ArrowReaderOptions::new())?;
+    let field = |field: &FieldRef| {
+        let data_type = match field.data_type() {
+            DataType::Timestamp(unit @ TimeUnit::Nanosecond, zone) => {
+                timestamp(*unit, zone.is_some())
+            }
+            other => storable(other),
+        };
+        Field::new(field.name(), data_type, true)
+    };
+    Ok(with_narrow_types(&declared, TimeUnit::Microsecond)
+        .schema()
+        .fields()
+        .iter()
+        .map(field)
+        .collect())
 }
 
 fn decoded_bytes(group: &RowGroupMetaData) -> usize {

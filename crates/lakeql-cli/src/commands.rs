@@ -1,0 +1,219 @@
+//! Each command: settings in, one call of the library, a report out.
+
+use std::io;
+use std::time::Instant;
+
+use clap::CommandFactory;
+use lakeql_pipeline::hive::{Dialect, TableName};
+use lakeql_pipeline::{
+    CommitOptions, CompactOptions, Control, Input, Table, Ticket, WriteReport,
+    execute_write_pipeline,
+};
+use serde_json::json;
+
+use crate::args::{Cli, Command, Commit, Compact, Engine, Ls, OnTable, Recover, Register, Write};
+use crate::config_file::{ConfigFile, read_text};
+use crate::failure::Failure;
+use crate::output::{self, counted};
+use crate::{settings, show};
+
+pub(crate) async fn run(command: Command, file: ConfigFile) -> Result<(), Failure> {
+    match command {
+        Command::Write(args) => write(&args, &file).await,
+        Command::Show(args) => show(&args, &file).await,
+        Command::Ls(args) => ls(&args, &file).await,
+        Command::Compact(args) => compact(&args, &file).await,
+        Command::Recover(args) => recover(&args, &file).await,
+        Command::Register(args) => register(&args, &file).await,
+        Command::Commit(args) => commit(&args, &file).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "lakeql", &mut script);
+            Ok(output::raw(|out| out.write_all(&script))?)
+        }
+    }
+}
+
+async fn open(on: &OnTable, file: &ConfigFile) -> Result<Table, Failure> {
+    settings::table(Some(&on.location), &on.common, file).await
+}
+
+/// Runs `work` under a progress bar. A signal stops it, unless it has committed: then it finishes.
+async fn supervised<T>(control: &Control, work: impl Future<Output = T>) -> io::Result<T> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    let stop_on_signal = async {
+        tokio::select! {
+            _ = tokio::signal::ctrl_c() => control.cancel(),
+            _ = terminate.recv() => control.cancel(),
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        never = stop_on_signal => never,
+        never = output::show_progress(control) => match never {},
+        result = work => Ok(result),
+    }
+}
+
+async fn write(args: &Write, file: &ConfigFile) -> Result<(), Failure> {
+    let start = Instant::now();
+    let table = settings::table(args.to.as_deref(), &args.common, file).await?;
+    let config = settings::write_config(args, file, &table).await?;
+    let control = config.control.clone();
+    let input = Input::locations_with(&args.inputs, settings::storage(&args.common, file));
+    if args.stage_only {
+        let ticket = supervised(&control, table.stage(input, config)).await??;
+        return Ok(output::lines([ticket.to_string()])?);
+    }
+    let report = supervised(&control, execute_write_pipeline(input, &table, config)).await??;
+    output::report(&report, args.common.json, start.elapsed());
+    Ok(())
+}
+
+async fn commit(args: &Commit, file: &ConfigFile) -> Result<(), Failure> {
+    let start = Instant::now();
+    let table = settings::table(Some(&args.location), &args.common, file).await?;
+    let tickets = args
+        .tickets
+        .iter()
+        .map(|place| read_tickets(place))
+        .collect::<Result<Vec<_>, _>>()?
+        .concat();
+    let mut options = CommitOptions::default();
+    options.load_id = args.load_id.clone();
+    options.allow_empty = args.allow_empty;
+    options.catalog = settings::catalog(&args.catalog, file)?;
+    let report = supervised(&options.control.clone(), table.commit(&tickets, options)).await??;
+    output::report(&report, args.common.json, start.elapsed());
+    Ok(())
+}
+
+fn read_tickets(place: &str) -> Result<Vec<Ticket>, Failure> {
+    let unusable = |why: &dyn std::fmt::Display| Failure::Usage(format!("{place}: {why}"));
+    let text = match place {
+        "-" => io::read_to_string(io::stdin()),
+        _ if place.starts_with('{') => Ok(place.to_owned()),
+        _ => read_text(place.as_ref()),
+    };
+    let text = text.map_err(|error| unusable(&error))?;
+    // A worker that failed leaves an empty file, and its share would be missing from the load.
+    if text.trim().is_empty() {
+        return Err(unusable(&"it holds no ticket; did its `lakeql write --stage-only` fail?"));
+    }
+    text.lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| line.parse().map_err(|error| unusable(&error)))
+        .collect()
+}
+
+async fn show(args: &OnTable, file: &ConfigFile) -> Result<(), Failure> {
+    let mut infos = Vec::new();
+    for part in open(args, file).await?.parts().await? {
+        infos.push(part.describe().await?);
+    }
+    Ok(match args.common.json {
+        true => output::json(&json!({ "tables": infos })),
+        false => output::lines(infos.iter().flat_map(show::describe)),
+    }?)
+}
+
+async fn ls(args: &Ls, file: &ConfigFile) -> Result<(), Failure> {
+    let mut files = Vec::new();
+    for part in open(&args.on, file).await?.parts().await? {
+        files.extend(part.files(&settings::filter(&args.filter, &part).await?).await?);
+    }
+    let root = args.on.location.trim_end_matches('/');
+    Ok(match args.on.common.json {
+        true => output::json(&json!({ "files": files })),
+        false => output::lines(files.iter().map(|path| format!("{root}/{path}"))),
+    }?)
+}
+
+async fn compact(args: &Compact, file: &ConfigFile) -> Result<(), Failure> {
+    let (start, mut total) = (Instant::now(), WriteReport::default());
+    let mut options = CompactOptions::default();
+    options.column_types = args.types.clone();
+    options.files = settings::file_options(&args.files);
+    options.dry_run = args.dry_run;
+    options.catalog = settings::catalog(&args.catalog, file)?;
+    for part in open(&args.on, file).await?.parts().await? {
+        options.filter = settings::filter(&args.filter, &part).await?;
+        total = total.and(supervised(&options.control, part.compact(options.clone())).await??);
+    }
+    output::report(&total, args.on.common.json, start.elapsed());
+    Ok(())
+}
+
+async fn recover(args: &Recover, file: &ConfigFile) -> Result<(), Failure> {
+    let (mut finished, mut removed, mut kept) = (0, 0, 0);
+    for part in open(&args.on, file).await?.parts().await? {
+        let recovery = part.recover(args.older_than).await?;
+        finished += u64::from(recovery.finished_load);
+        removed += recovery.attempts_removed as u64;
+        kept += recovery.attempts_kept as u64;
+    }
+    let (loads, attempts) =
+        (counted(finished, "committed load"), counted(removed, "abandoned attempt"));
+    Ok(match args.on.common.json {
+        true => output::json(
+            &json!({ "loads_finished": finished, "attempts_removed": removed, "attempts_kept": kept }),
+        ),
+        false => output::lines([format!(
+            "Finished {loads}; removed {attempts}; kept {kept} newer than --older-than"
+        )]),
+    }?)
+}
+
+async fn register(args: &Register, file: &ConfigFile) -> Result<(), Failure> {
+    let table = open(&args.on, file).await?;
+    let (key, lines) = match args.print {
+        Some(engine) => ("statements", statements(&table, engine, args).await?),
+        None => {
+            let missing = || {
+                Failure::Usage(
+                    "give --trino URL and --table CATALOG.SCHEMA.NAME, or --print".into(),
+                )
+            };
+            (
+                "tables_registered",
+                table
+                    .register(&settings::catalog(&args.catalog, file)?.ok_or_else(missing)?)
+                    .await?,
+            )
+        }
+    };
+    Ok(if args.on.common.json {
+        output::json(&json!({ key: lines }))
+    } else {
+        output::lines(lines)
+    }?)
+}
+
+/// Without `--table`, the name is the feed's or the directory's, in `hive.default`.
+async fn statements(
+    table: &Table,
+    engine: Engine,
+    args: &Register,
+) -> Result<Vec<String>, Failure> {
+    let url = table.storage().url();
+    let own = args.on.common.source.as_deref().or(url.rsplit('/').next()).unwrap_or_default();
+    let name = match &args.catalog.table {
+        Some(name) => name.parse(),
+        None => {
+            TableName::new("hive", "default", &own.replace(|c: char| !c.is_alphanumeric(), "_"))
+        }
+    };
+    let dialect = match engine {
+        Engine::Trino => Dialect::Trino,
+        Engine::Spark => Dialect::Spark,
+        Engine::Hive => Dialect::Hive,
+    };
+    let statements = table
+        .registration_statements(&name.map_err(|error| Failure::Usage(error.to_string()))?, dialect)
+        .await?;
+    Ok(statements.into_iter().map(|statement| format!("{statement};")).collect())
+}

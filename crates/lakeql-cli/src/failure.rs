@@ -1,0 +1,75 @@
+//! What a failure prints, and its exit status.
+
+use std::io;
+use std::process::ExitCode;
+
+use lakeql_pipeline::{Effect, PipelineError};
+use serde_json::{Value, json};
+
+use crate::output;
+
+pub(crate) enum Failure {
+    /// Also `--help` and `--version`.
+    Arguments(clap::Error),
+    Usage(String),
+    Pipeline(PipelineError),
+    Io(io::Error),
+}
+
+impl Failure {
+    pub(crate) fn report(self, wants_json: bool) -> ExitCode {
+        let (status, kind, message) = match &self {
+            Self::Arguments(error) => {
+                _ = error.print();
+                if !error.use_stderr() {
+                    return ExitCode::SUCCESS;
+                }
+                (2, "usage", first_paragraph(error))
+            }
+            Self::Usage(message) => (2, "config", message.clone()),
+            Self::Io(error) => (1, "io", error.to_string()),
+            Self::Pipeline(error) => match error.effect() {
+                Effect::Unchanged => (1, error.kind(), error.to_string()),
+                Effect::Misconfigured => (2, error.kind(), error.to_string()),
+                Effect::Committed => (3, error.kind(), error.to_string()),
+            },
+        };
+        if !matches!(self, Self::Arguments(_)) {
+            output::warn("error", &message);
+        }
+        if wants_json {
+            let mut error = json!({ "kind": kind, "message": message });
+            if let Self::Pipeline(PipelineError::PartitionField { error: field, .. }) = &self
+                && let (Value::Object(error), Value::Object(details)) = (&mut error, json!(field))
+            {
+                error.extend(details);
+            }
+            _ = output::json(&json!({ "error": error }));
+        }
+        ExitCode::from(status)
+    }
+}
+
+/// clap's message, without its usage hints.
+pub(crate) fn first_paragraph(error: &clap::Error) -> String {
+    let text = error.to_string();
+    text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+}
+
+impl From<clap::Error> for Failure {
+    fn from(error: clap::Error) -> Self {
+        Self::Arguments(error)
+    }
+}
+
+impl From<PipelineError> for Failure {
+    fn from(error: PipelineError) -> Self {
+        Self::Pipeline(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}

@@ -1,0 +1,169 @@
+//! Turns parsed flags into the library's settings.
+
+use lakeql_pipeline::chrono::{DateTime, Utc};
+use lakeql_pipeline::partition::time::Moment;
+use lakeql_pipeline::partition::{Filter, PartitioningConfig, SchemeConfig, Tz};
+use lakeql_pipeline::read::ReadOptions;
+use lakeql_pipeline::storage::StorageConfig;
+use lakeql_pipeline::{Catalog, FileOptions, PartitionBy, PipelineError, Table, WriteConfig};
+
+use crate::args::{CatalogArgs, Common, Files, FilterArgs, Partitions, Reading, Write};
+use crate::config_file::{ConfigFile, read_text};
+use crate::failure::Failure;
+
+fn usage<T>(message: &str) -> Result<T, Failure> {
+    Err(Failure::Usage(message.to_owned()))
+}
+
+pub(crate) fn storage(common: &Common, file: &ConfigFile) -> StorageConfig {
+    StorageConfig {
+        endpoint: common.endpoint.clone(),
+        region: common.region.clone(),
+        ..file.storage.clone()
+    }
+}
+
+pub(crate) async fn table(
+    location: Option<&str>,
+    common: &Common,
+    file: &ConfigFile,
+) -> Result<Table, Failure> {
+    if location.is_none() && file.storage.bucket.is_none() {
+        return usage("name the table with --to TABLE");
+    }
+    let table =
+        Table::new(storage(common, file).open(location).await.map_err(PipelineError::from)?);
+    Ok(common.source.as_ref().map_or(Ok(table.clone()), |name| table.feed(name))?)
+}
+
+pub(crate) async fn write_config(
+    args: &Write,
+    file: &ConfigFile,
+    table: &Table,
+) -> Result<WriteConfig, Failure> {
+    let Some(strategy) = args.strategy else {
+        return usage(
+            "give --strategy append, overwrite_partitions, full_load or full_load_append; there is no default, since some of them delete",
+        );
+    };
+    let mut config = WriteConfig::new(strategy);
+    config.partition_by = partition_by(&args.partitions, file)?;
+    config.time_zone = args.partitions.time_zone;
+    config.load_time = instant(args.partitions.load_time, config.time_zone, table).await?;
+    config.null_partitions = args.partitions.null_partitions;
+    config.allow_empty = args.allow_empty;
+    config.load_id = args.load_id.clone();
+    config.dry_run = args.dry_run;
+    config.added_columns = flags_or(&args.columns.add_column, &file.added_columns);
+    config.audit_columns = args.columns.audit_columns;
+    config.column_names = args.columns.column_names;
+    config.column_types = [&args.reading.types[..], &args.reading.date_format].concat();
+    config.read = read_options(&args.reading, file)?;
+    config.rejects = args.reading.rejects.clone();
+    config.files = file_options(&args.files);
+    config.catalog = catalog(&args.catalog, file)?;
+    Ok(config)
+}
+
+fn flags_or<T: Clone>(flags: &[T], in_file: &[T]) -> Vec<T> {
+    if flags.is_empty() { in_file } else { flags }.to_vec()
+}
+
+fn partition_by(args: &Partitions, file: &ConfigFile) -> Result<Option<PartitionBy>, Failure> {
+    let has_options = file.scheme_options.is_some()
+        || args.dtg_attribute.is_some()
+        || args.geom_attribute.is_some()
+        || args.bucket_storage;
+    if has_options && args.scheme.is_none() {
+        return usage("a scheme's options need --scheme");
+    }
+    let mode = (args.partitioning.is_some() || args.partitioning_format.is_some()).then(|| {
+        PartitioningConfig {
+            partitioning: args.partitioning.clone().unwrap_or_default(),
+            partitioning_format: args.partitioning_format.unwrap_or_default(),
+        }
+    });
+    let scheme = args.scheme.clone().map(|scheme| {
+        let mut options = file.scheme_options.clone().unwrap_or_default();
+        options.dtg_attribute = args.dtg_attribute.clone().or(options.dtg_attribute);
+        options.geom_attribute = args.geom_attribute.clone().or(options.geom_attribute);
+        options.leaf_storage = if args.bucket_storage { Some(false) } else { options.leaf_storage };
+        SchemeConfig { scheme, options }
+    });
+    let columns = Some(flags_or(&args.partition_column, &file.partition_columns))
+        .filter(|columns| !columns.is_empty());
+    let mut given = [
+        mode.map(PartitionBy::Mode),
+        scheme.map(PartitionBy::Scheme),
+        columns.map(PartitionBy::Columns),
+    ]
+    .into_iter()
+    .flatten();
+    match (given.next(), given.next()) {
+        (only, None) => Ok(only),
+        _ => usage("give only one of --partitioning, --scheme and --partition-column"),
+    }
+}
+
+fn read_options(args: &Reading, file: &ConfigFile) -> Result<ReadOptions, Failure> {
+    let schema = args.schema.as_ref().map(|path| {
+        let parse = || -> crate::values::Parsed<_> { Ok(serde_json::from_str(&read_text(path)?)?) };
+        parse().map_err(|error| Failure::Usage(format!("{}: {error}", path.display())))
+    });
+    Ok(ReadOptions {
+        format: args.format,
+        json_schema: schema.transpose()?.or_else(|| file.json_schema.clone()),
+        records: args.records.clone(),
+        delimiter: args.delimiter,
+        encoding: args.encoding.clone(),
+        null_words: Some(args.null.clone()).filter(|words| !words.is_empty()),
+        skip_rows: args.skip_rows,
+        ..ReadOptions::default()
+    })
+}
+
+pub(crate) fn file_options(args: &Files) -> FileOptions {
+    let mut options = FileOptions::default();
+    options.compression = args.compression.unwrap_or(options.compression);
+    options.file_size = args.file_size.unwrap_or(options.file_size);
+    options.sort_by = args.sort_by.clone();
+    options.memory = args.memory.unwrap_or(options.memory);
+    options.threads = args.threads;
+    options.max_partitions = args.max_partitions.unwrap_or(options.max_partitions);
+    options
+}
+
+pub(crate) fn catalog(args: &CatalogArgs, file: &ConfigFile) -> Result<Option<Catalog>, Failure> {
+    match (&args.trino, &args.table) {
+        #[cfg(feature = "trino")]
+        (Some(url), Some(name)) => Ok(Some(Catalog::trino(url, name)?)),
+        #[cfg(not(feature = "trino"))]
+        (Some(_), Some(_)) => usage("this lakeql was built without the feature `trino`"),
+        (Some(_), None) => usage("--trino needs --table CATALOG.SCHEMA.NAME"),
+        (None, Some(_)) if !file.has_table => usage("--table needs --trino URL"),
+        (None, _) => Ok(None),
+    }
+}
+
+pub(crate) async fn filter(args: &FilterArgs, table: &Table) -> Result<Filter, Failure> {
+    let (from, until) =
+        (instant(args.from, None, table).await?, instant(args.until, None, table).await?);
+    Ok(Filter { from, until, bbox: args.bbox, values: args.values.clone() })
+}
+
+/// A time without an offset is wall-clock time in the given zone, or else the table's.
+async fn instant(
+    moment: Option<Moment>,
+    zone: Option<Tz>,
+    table: &Table,
+) -> Result<Option<DateTime<Utc>>, Failure> {
+    let zone = match (moment, zone) {
+        (None, _) => return Ok(None),
+        (Some(Moment::Instant { .. }), _) | (_, Some(_)) => zone.unwrap_or_default(),
+        _ => table.time_zone().await?,
+    };
+    let instant = moment
+        .and_then(|moment| moment.instant(zone))
+        .and_then(|(seconds, nanos)| DateTime::from_timestamp(seconds, nanos));
+    instant.map_or_else(|| usage("the time is out of range"), |instant| Ok(Some(instant)))
+}

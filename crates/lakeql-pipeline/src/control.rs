@@ -1,0 +1,148 @@
+//! Watching and stopping work in progress.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use futures::future::{Either, select};
+use tokio::sync::watch;
+
+use crate::PipelineError;
+
+/// A handle on a load or a compaction. Its clones share their state.
+#[derive(Clone, Default)]
+pub struct Control(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    is_cancelled: watch::Sender<bool>,
+    records: AtomicU64,
+    bytes_read: AtomicU64,
+    bytes_total: AtomicU64,
+    files: AtomicU64,
+}
+
+/// How far the current pass over the input has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The records read.
+    pub records: u64,
+    /// The bytes read, as stored.
+    pub bytes_read: u64,
+    /// The size of the input, if it is known.
+    pub bytes_total: Option<u64>,
+    /// The files encoded.
+    pub files: u64,
+}
+
+impl Control {
+    /// Stops the work and leaves nothing visible. Work that has already committed is finished.
+    pub fn cancel(&self) {
+        self.0.is_cancelled.send_replace(true);
+    }
+
+    /// The figures so far.
+    pub fn progress(&self) -> Progress {
+        Progress {
+            records: self.0.records.load(Relaxed),
+            bytes_read: self.0.bytes_read.load(Relaxed),
+            bytes_total: Some(self.0.bytes_total.load(Relaxed)).filter(|&total| total > 0),
+            files: self.0.files.load(Relaxed),
+        }
+    }
+
+    pub(crate) fn start_pass(&self, bytes_total: Option<u64>) {
+        self.0.bytes_total.store(bytes_total.unwrap_or(0), Relaxed);
+        self.0.files.store(0, Relaxed);
+    }
+
+    pub(crate) fn set_read(&self, records: u64, bytes: u64) {
+        self.0.records.store(records, Relaxed);
+        self.0.bytes_read.store(bytes, Relaxed);
+    }
+
+    pub(crate) fn add_file(&self) {
+        self.0.files.fetch_add(1, Relaxed);
+    }
+}
+
+impl fmt::Debug for Control {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.progress().fmt(f)
+    }
+}
+
+/// What one operation obeys: the caller's [`Control`], and the dropping of its own future.
+#[derive(Clone)]
+pub(crate) struct Run {
+    pub(crate) control: Control,
+    dropped: Control,
+}
+
+struct CancelOnDrop(Control);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl Run {
+    /// Runs `operation` as a task of its own. If the returned future is dropped, the task still
+    /// removes its staging, or finishes publishing what it has committed.
+    pub(crate) async fn detached<T, F>(
+        control: Control,
+        operation: impl FnOnce(Run) -> F,
+    ) -> Result<T, PipelineError>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, PipelineError>> + Send + 'static,
+    {
+        let guard = CancelOnDrop(Control::default());
+        match tokio::spawn(operation(Run { control, dropped: guard.0.clone() })).await {
+            Ok(result) => result,
+            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+            Err(_) => Err(PipelineError::Cancelled),
+        }
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        [&self.control, &self.dropped].iter().any(|control| *control.0.is_cancelled.borrow())
+    }
+
+    pub(crate) fn check(&self) -> Result<(), PipelineError> {
+        if self.is_cancelled() { Err(PipelineError::Cancelled) } else { Ok(()) }
+    }
+
+    pub(crate) async fn cancelled(&self) {
+        let cancelled = |control: &Control| {
+            let mut flag = control.0.is_cancelled.subscribe();
+            Box::pin(async move { _ = flag.wait_for(|&is_set| is_set).await })
+        };
+        select(cancelled(&self.control), cancelled(&self.dropped)).await;
+    }
+
+    /// Drops `work` as soon as the run is cancelled.
+    pub(crate) async fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T, PipelineError>>,
+    ) -> Result<T, PipelineError> {
+        match select(Box::pin(self.cancelled()), Box::pin(work)).await {
+            Either::Left(_) => Err(PipelineError::Cancelled),
+            Either::Right((result, _)) => result,
+        }
+    }
+
+    /// Runs blocking work off the runtime. It has a thread of its own, since a read of standard
+    /// input may never return, and a runtime waits for its blocking pool when it shuts down.
+    pub(crate) async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, PipelineError> + Send + 'static,
+    ) -> Result<T, PipelineError> {
+        let (sender, receiver) = tokio::sync::oneshot::channel();
+        std::thread::Builder::new().name("lakeql".into()).spawn(move || _ = sender.send(work()))?;
+        let panicked = || Err(PipelineError::Internal("a worker thread panicked".into()));
+        self.unless_cancelled(async { receiver.await.unwrap_or_else(|_| panicked()) }).await
+    }
+}

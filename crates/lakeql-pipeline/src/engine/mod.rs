@@ -1,0 +1,33 @@
+//! Runs a plan over the input, on threads of its own.
+//!
+//! ```text
+//! chunk ─ route ─ pack ─ backlog (memory, or spilled) ─ unpack ─ encode ─ assemble ─ upload
+//! ```
+//!
+//! Rows wait in a packed form, a backlog for each partition. A full backlog becomes a row group,
+//! and a file is assembled only when all its row groups are there. So no file is ever open while
+//! it waits for rows, however many partitions there are.
+
+mod assemble;
+mod buffer;
+mod encode;
+mod encodings;
+mod limits;
+mod pack;
+mod route;
+mod sort;
+mod spill;
+mod unpack;
+pub(crate) mod upload;
+mod vocabulary;
+mod workers;
+
+pub(crate) use limits::Limits;
+pub(crate) use workers::{Pass, Written};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic fails the whole pass, so a poisoned lock has nothing to protect.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

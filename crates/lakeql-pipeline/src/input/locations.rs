@@ -1,0 +1,291 @@
+//! Turns paths, globs and URLs into sources.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use glob::{MatchOptions, Pattern};
+use lakeql_partition::parse_hive_segment;
+use lakeql_read::{Format, ReadError, Source};
+use lakeql_storage::{FileInfo, StorageConfig, StorageOperations};
+use tempfile::TempDir;
+
+use super::Opened;
+use crate::error::internal;
+use crate::state::files::{is_hidden, join};
+use crate::{PipelineError, Table};
+
+const AS_A_SHELL: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: true,
+};
+
+/// What one location stands for.
+enum Found {
+    File,
+    /// Paths from the location's directory: all its files, or those that its pattern matches.
+    Directory {
+        base: String,
+        files: Vec<FileInfo>,
+        is_pattern: bool,
+    },
+}
+
+pub(super) async fn resolve(
+    locations: Vec<String>,
+    config: &StorageConfig,
+    has_format: bool,
+    rejects: Option<&Path>,
+) -> Result<Opened, PipelineError> {
+    let mut resolver = Resolver {
+        config,
+        has_format,
+        rejects: rejects.and_then(|path| path.canonicalize().ok()),
+        seen: HashSet::new(),
+        opened: Opened::default(),
+    };
+    for location in locations {
+        resolver.add(location.strip_prefix("file://").unwrap_or(&location)).await?;
+    }
+    Ok(resolver.opened)
+}
+
+struct Resolver<'a> {
+    config: &'a StorageConfig,
+    has_format: bool,
+    rejects: Option<PathBuf>,
+    /// A file that two locations name is loaded once.
+    seen: HashSet<PathBuf>,
+    opened: Opened,
+}
+
+fn unreadable(location: &str, why: impl Into<String>) -> PipelineError {
+    ReadError::Format { file: location.to_owned(), message: why.into() }.into()
+}
+
+/// The directory before the first wildcard, and the pattern from there.
+fn split_pattern(location: &str) -> Option<(&str, &str)> {
+    let wildcard = location.find(['*', '?', '['])?;
+    Some(location.split_at(location[..wildcard].rfind('/').map_or(0, |slash| slash + 1)))
+}
+
+impl Resolver<'_> {
+    async fn add(&mut self, location: &str) -> Result<(), PipelineError> {
+        if location == "-" {
+            if self.seen.insert(location.into()) {
+                self.opened.sources.push(Source::stream("standard input", io::stdin()));
+            }
+            return Ok(());
+        }
+        if location.contains("://") {
+            return self.add_remote(location).await;
+        }
+        let path = location.to_owned();
+        match tokio::task::spawn_blocking(move || find_local(&path)).await.map_err(internal)?? {
+            Found::File => self.add_local(location, Vec::new()),
+            Found::Directory { base, files, is_pattern } => {
+                let files = self.data_files(location, files, is_pattern)?;
+                files.iter().try_for_each(|file| {
+                    self.add_local(&format!("{base}{}", file.path), keys(&file.path))
+                })
+            }
+        }
+    }
+
+    fn add_local(
+        &mut self,
+        path: &str,
+        keys: Vec<(String, Option<String>)>,
+    ) -> Result<(), PipelineError> {
+        let identity = Path::new(path).canonicalize().unwrap_or_else(|_| path.into());
+        if self.rejects.as_ref() == Some(&identity) {
+            return Err(PipelineError::Config(format!(
+                "--rejects would overwrite the input {path:?}; choose another file"
+            )));
+        }
+        if self.seen.insert(identity) {
+            self.opened.sources.push(Source::file(path).with_keys(keys));
+        }
+        Ok(())
+    }
+
+    async fn add_remote(&mut self, url: &str) -> Result<(), PipelineError> {
+        let is_bucket = url.trim_end_matches('/').matches('/').count() == 2;
+        let (parent, name) = url
+            .rsplit_once('/')
+            .filter(|(_, name)| !is_bucket && !name.is_empty())
+            .unwrap_or((url, ""));
+        let pattern = split_pattern(url);
+        let mut storage = self.config.open(Some(pattern.map_or(parent, |(base, _)| base))).await?;
+        let single = match pattern {
+            None if !name.is_empty() => storage.head(name).await?,
+            _ => None,
+        };
+        let mut files = match (single, pattern) {
+            (Some(file), _) => vec![file],
+            (None, Some((_, pattern))) => {
+                let pattern =
+                    Pattern::new(pattern).map_err(|error| unreadable(url, error.to_string()))?;
+                let mut files = storage.list("").await?;
+                files.retain(|file| pattern.matches_with(&file.path, AS_A_SHELL));
+                self.data_files(url, files, true)?
+            }
+            (None, None) => {
+                storage = self.config.open(Some(url)).await?;
+                self.data_files(url, storage.list("").await?, false)?
+            }
+        };
+        files.retain(|file| self.seen.insert(join(&storage.url(), &file.path).into()));
+        let sources = fetch(&*storage, &files, &mut self.opened.downloads).await?;
+        self.opened.sources.extend(
+            sources
+                .into_iter()
+                .zip(&files)
+                .map(|(source, file)| source.with_keys(keys(&file.path))),
+        );
+        Ok(())
+    }
+
+    /// Leaves out what readers of a lake leave out, and says what else it skips.
+    fn data_files(
+        &mut self,
+        location: &str,
+        mut files: Vec<FileInfo>,
+        is_pattern: bool,
+    ) -> Result<Vec<FileInfo>, PipelineError> {
+        // A key may start with an underscore.
+        files.retain(|file| {
+            !file.path.split('/').any(|name| is_hidden(name) && !name.contains('='))
+        });
+        let has = |directory: &str| {
+            files.iter().any(|file| {
+                file.path.strip_prefix(directory).is_some_and(|rest| rest.starts_with('/'))
+            })
+        };
+        if has(Table::HISTORY) && has(Table::SNAPSHOT) {
+            return Err(unreadable(
+                location,
+                "it holds both all.parquet and latest.parquet, which share rows; name one of them",
+            ));
+        }
+        let is_known = |file: &FileInfo| Format::of_file(&file.path).is_some();
+        if !is_pattern && (!self.has_format || files.iter().any(is_known)) {
+            let skipped: Vec<FileInfo> =
+                files.extract_if(.., |file| !is_known(file) && !may_be_data(file)).collect();
+            if let Some(first) = skipped.first() {
+                self.opened.notes.push(format!("{location}: skipped {} file(s) of unknown format, such as {:?}; a glob can name them", skipped.len(), first.path));
+            }
+        }
+        if files.is_empty() {
+            Err(unreadable(location, "no data file is there"))
+        } else {
+            Ok(files)
+        }
+    }
+}
+
+/// Hive and Trino give their files no extension.
+fn may_be_data(file: &FileInfo) -> bool {
+    let name = file.path.rsplit('/').next().unwrap_or_default();
+    !name.contains('.') && name.contains(|c: char| c.is_ascii_digit())
+}
+
+/// The `key=value` directories above a file.
+fn keys(path: &str) -> Vec<(String, Option<String>)> {
+    path.rsplit_once('/').map_or(Vec::new(), |(directories, _)| {
+        directories.split('/').filter_map(parse_hive_segment).collect()
+    })
+}
+
+fn find_local(location: &str) -> Result<Found, PipelineError> {
+    let (base, pattern) = match (Path::new(location).metadata(), split_pattern(location)) {
+        (Ok(found), _) if found.is_dir() => (format!("{}/", location.trim_end_matches('/')), None),
+        (Ok(_), _) => return Ok(Found::File),
+        (Err(_), Some((base, pattern))) => (base.to_owned(), Some(pattern)),
+        (Err(source), None) => {
+            return Err(ReadError::Io { file: location.to_owned(), source }.into());
+        }
+    };
+    // An absolute base comes back as it was given, and so can be cut off again.
+    let root = std::path::absolute(if base.is_empty() { "." } else { &base })?;
+    let whole = format!(
+        "{}/{}",
+        Pattern::escape(root.to_string_lossy().trim_end_matches('/')),
+        pattern.unwrap_or("**/*")
+    );
+    let mut files = Vec::new();
+    for path in glob::glob_with(&whole, AS_A_SHELL)
+        .map_err(|error| unreadable(location, error.to_string()))?
+    {
+        let path = path.map_err(|error| unreadable(location, error.to_string()))?;
+        if path.is_dir() {
+            continue;
+        }
+        let relative = path
+            .strip_prefix(&root)
+            .ok()
+            .and_then(Path::to_str)
+            .ok_or_else(|| unreadable(location, format!("the name {path:?} is not UTF-8")))?;
+        files.push(FileInfo {
+            path: relative.to_owned(),
+            size: 0,
+            modified: std::time::UNIX_EPOCH,
+        });
+    }
+    Ok(Found::Directory { base, files, is_pattern: pattern.is_some() })
+}
+
+/// A source for each file. Those of an object store are copied to `downloads` first, since an
+/// input may be read twice.
+pub(crate) async fn fetch(
+    storage: &dyn StorageOperations,
+    files: &[FileInfo],
+    downloads: &mut Option<TempDir>,
+) -> Result<Vec<Source>, PipelineError> {
+    if let Some(paths) =
+        files.iter().map(|file| storage.local_path(&file.path)).collect::<Option<Vec<_>>>()
+    {
+        return Ok(paths.into_iter().map(Source::file).collect());
+    }
+    let directory = match downloads {
+        Some(directory) => directory.path(),
+        None => downloads.insert(tempfile::tempdir()?).path(),
+    };
+    stream::iter(files.to_vec())
+        .map(|file| download(storage, file, directory))
+        .buffered(8)
+        .try_collect()
+        .await
+}
+
+async fn download(
+    storage: &dyn StorageOperations,
+    file: FileInfo,
+    directory: &Path,
+) -> Result<Source, PipelineError> {
+    const PART_BYTES: u64 = 4 << 20;
+    let path = directory.join(uuid::Uuid::now_v7().to_string());
+    let mut copy = std::fs::File::create(&path)?;
+    let ranges = (0..file.size)
+        .step_by(PART_BYTES as usize)
+        .map(|start| start..file.size.min(start + PART_BYTES));
+    let mut parts =
+        stream::iter(ranges).map(|range| storage.get_range(&file.path, range)).buffered(2);
+    while let Some(part) = parts.try_next().await? {
+        copy = tokio::task::spawn_blocking(move || copy.write_all(&part).map(|()| copy))
+            .await
+            .map_err(internal)??;
+    }
+    // The parts are separate requests, and would not fit together if the object changed between them.
+    if file.size > PART_BYTES
+        && storage.head(&file.path).await?.is_none_or(|now| {
+            now.size != file.size
+                || now.modified > file.modified + std::time::Duration::from_secs(1)
+        })
+    {
+        return Err(unreadable(&file.path, "it changed while it was being read"));
+    }
+    Ok(Source::file(path).named(join(&storage.url(), &file.path)))
+}

@@ -1,0 +1,131 @@
+//! The records of a load.
+
+mod locations;
+mod records;
+
+use std::path::Path;
+
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_schema::{ArrowError, SchemaRef};
+use futures::stream::BoxStream;
+use futures::{Stream, StreamExt};
+use lakeql_read::{Format, Source};
+use lakeql_storage::StorageConfig;
+use serde::Serialize;
+use tempfile::TempDir;
+
+pub(crate) use self::locations::fetch;
+use crate::PipelineError;
+
+/// What to load: files, Arrow batches, or any records that `serde` can serialize.
+pub struct Input {
+    kind: Kind,
+    json_schema: Option<serde_json::Value>,
+}
+
+enum Kind {
+    Sources(Vec<Source>),
+    Locations(Vec<String>, StorageConfig),
+    Stream(SchemaRef, BoxStream<'static, Result<RecordBatch, ArrowError>>),
+}
+
+#[derive(Default)]
+pub(crate) struct Opened {
+    pub(crate) sources: Vec<Source>,
+    pub(crate) json_schema: Option<serde_json::Value>,
+    pub(crate) notes: Vec<String>,
+    /// Holds the copies of remote files until the load ends.
+    pub(crate) downloads: Option<TempDir>,
+}
+
+impl Input {
+    /// Files, directories, globs, object URLs, and `-` for standard input.
+    pub fn locations(locations: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::locations_with(locations, StorageConfig::default())
+    }
+
+    /// As [`locations`](Self::locations), reaching URLs through that endpoint and region.
+    pub fn locations_with(
+        locations: impl IntoIterator<Item = impl Into<String>>,
+        storage: StorageConfig,
+    ) -> Self {
+        Kind::Locations(locations.into_iter().map(Into::into).collect(), storage).into()
+    }
+
+    /// Sources of `lakeql-read`, such as bytes in memory.
+    pub fn sources(sources: Vec<Source>) -> Self {
+        Kind::Sources(sources).into()
+    }
+
+    /// Records that serialize as JSON objects. Their types are inferred as for a JSON file.
+    pub fn records<I>(records: I) -> Self
+    where
+        I: IntoIterator<Item: Serialize, IntoIter: Send + 'static>,
+    {
+        Self::sources(vec![
+            Source::stream("the records", records::Ndjson::new(records.into_iter()))
+                .with_format(Format::Ndjson),
+        ])
+    }
+
+    /// Arrow batches of one schema.
+    pub fn batches(batches: Vec<RecordBatch>) -> Self {
+        let schema = batches.first().map(RecordBatch::schema);
+        Self::sources(schema.map(|schema| Source::batches(schema, batches)).into_iter().collect())
+    }
+
+    /// Arrow batches that are read as the load goes, and only once. If another writer changes the
+    /// table's types meanwhile, the load fails with [`PipelineError::Conflict`].
+    pub fn batch_reader(reader: impl RecordBatchReader + Send + 'static) -> Self {
+        Self::sources(vec![Source::batch_reader(reader)])
+    }
+
+    /// As [`batch_reader`](Self::batch_reader), for an asynchronous stream.
+    pub fn batch_stream(
+        schema: SchemaRef,
+        stream: impl Stream<Item = Result<RecordBatch, ArrowError>> + Send + 'static,
+    ) -> Self {
+        Kind::Stream(schema, stream.boxed()).into()
+    }
+
+    /// Sets the types of the columns that a JSON Schema names.
+    #[must_use]
+    pub fn with_json_schema(self, schema: serde_json::Value) -> Self {
+        Self { json_schema: Some(schema), ..self }
+    }
+
+    /// `rejects` is about to be overwritten, so it may not be among the inputs.
+    pub(crate) async fn open(
+        self,
+        has_format: bool,
+        rejects: Option<&Path>,
+    ) -> Result<Opened, PipelineError> {
+        let opened = match self.kind {
+            Kind::Sources(sources) => Opened { sources, ..Opened::default() },
+            Kind::Locations(locations, storage) => {
+                locations::resolve(locations, &storage, has_format, rejects).await?
+            }
+            Kind::Stream(schema, stream) => {
+                let (runtime, mut stream) = (tokio::runtime::Handle::current(), stream.fuse());
+                let batches = std::iter::from_fn(move || runtime.block_on(stream.next()));
+                Opened {
+                    sources: vec![Source::batch_reader(RecordBatchIterator::new(batches, schema))],
+                    ..Opened::default()
+                }
+            }
+        };
+        Ok(Opened { json_schema: self.json_schema, ..opened })
+    }
+}
+
+impl From<Kind> for Input {
+    fn from(kind: Kind) -> Self {
+        Self { kind, json_schema: None }
+    }
+}
+
+impl std::fmt::Debug for Input {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Input").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,71 @@
+//! The plan that rewrites a table's own files.
+
+use lakeql_expr::Context;
+use lakeql_partition::PartitionPath;
+use lakeql_read::{Reader, TypeOrigin};
+
+use super::Plan;
+use super::columns::{joined, named};
+use super::derive::Deriver;
+use super::layout::geometry_field;
+use super::target::{Placement, Target, TargetSpec, is_directory_column};
+use crate::state::{Area, Column, Definition, History, fields_of};
+use crate::{ColumnNames, PipelineError};
+
+impl Plan {
+    /// `paths` has the partition of each of the reader's sources.
+    pub(crate) fn for_compaction(
+        history: &History,
+        version: u32,
+        paths: Vec<PartitionPath>,
+        sort_by: &[String],
+        reader: &mut Reader,
+    ) -> Result<Self, PipelineError> {
+        let (layout, zone) = (history.layout(), history.partitioning.time_zone);
+        let mut history = history.clone();
+        let saved = history
+            .versions
+            .iter_mut()
+            .find(|saved| saved.number == version)
+            .ok_or(PipelineError::Cancelled)?;
+        let stored: Vec<Column> = saved
+            .columns
+            .iter()
+            .filter(|column| !is_directory_column(layout, column))
+            .cloned()
+            .collect();
+        reader.set_types(&fields_of(&stored), TypeOrigin::Table);
+
+        // The files have the table's names. A column that only they know of joins the table.
+        let fields = reader.schema()?.fields().clone();
+        let named = named(&fields, &[], ColumnNames::Preserve);
+        saved.columns = joined(&saved.columns, &named);
+        let placement = Placement::BySource(paths);
+        let geometry = geometry_field(layout);
+        let target = Target::new(TargetSpec {
+            area: Area::History,
+            version,
+            placement,
+            layout,
+            columns: &saved.columns,
+            named,
+            geometry,
+            sort_by,
+            zone,
+        })?;
+        let deriver = Deriver::compile(
+            &[],
+            &fields,
+            &[],
+            ColumnNames::Preserve,
+            &Context { time_zone: zone, now: Default::default() },
+        )?;
+        Ok(Self {
+            deriver,
+            targets: vec![target],
+            definition: Definition { snapshot: None, history: Some(history) },
+            renamed: Vec::new(),
+            notes: Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! The columns that a load computes: added, audit and partition columns, in that order.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::{Field, FieldRef, Fields, Schema};
+use foldhash::HashSet;
+use lakeql_expr::{Compiled, Context, ExprError, Expression, RowError};
+
+use super::columns::named;
+use super::names::{find, spelling_key, unique};
+use crate::error::internal;
+use crate::state::{Column, SavedExpression};
+use crate::{ColumnNames, PipelineError};
+
+const AUDIT_COLUMNS: [(&str, &str); 3] =
+    [("__created_at", "now()"), ("__updated_at", "now()"), ("__updated_by", "'lakeql'")];
+const LOAD_TIME_COLUMNS: [(&str, &str); 3] = [
+    ("load_timestamp", "now()"),
+    ("load_timestamp_year", "year(now())"),
+    ("load_timestamp_month", "month(now())"),
+];
+
+/// One column to compute.
+#[derive(Clone)]
+pub(crate) struct Recipe {
+    pub(crate) name: String,
+    pub(crate) expression: Expression,
+    /// Whether an input column of this name is replaced, or kept as `<name>_source`.
+    pub(crate) replaces: bool,
+}
+
+fn key(name: &str) -> String {
+    spelling_key(name, ColumnNames::Lower)
+}
+
+impl Recipe {
+    pub(crate) fn parse(
+        name: &str,
+        expression: &str,
+        replaces: bool,
+    ) -> Result<Self, PipelineError> {
+        let expression =
+            Expression::parse(expression).map_err(|error| bad_expression(name, error))?;
+        Ok(Self { name: name.to_owned(), expression, replaces })
+    }
+
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        key(&self.name) == key(name)
+    }
+
+    pub(crate) fn saved(&self) -> SavedExpression {
+        SavedExpression {
+            column: self.name.clone(),
+            expression: self.expression.to_string(),
+            replaces: self.replaces,
+        }
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = String> {
+        self.expression.columns().into_iter().filter_map(|path| path.into_iter().next())
+    }
+}
+
+fn bad_expression(column: &str, error: ExprError) -> PipelineError {
+    PipelineError::Expression { column: column.to_owned(), error: Box::new(error) }
+}
+
+fn built_in(columns: [(&str, &str); 3]) -> Result<Vec<Recipe>, PipelineError> {
+    columns.iter().map(|(name, expression)| Recipe::parse(name, expression, false)).collect()
+}
+
+/// The recipes that `fields` depend on, directly or not.
+pub(crate) fn needed_for(fields: &[String], recipes: &[Recipe]) -> Vec<Recipe> {
+    let mut wanted = fields.to_vec();
+    let mut needed = Vec::new();
+    for recipe in recipes.iter().rev() {
+        if wanted.iter().any(|name| recipe.is_named(name)) {
+            wanted.extend(recipe.inputs());
+            needed.insert(0, recipe.clone());
+        }
+    }
+    needed
+}
+
+/// Puts the built-in columns among the user's own.
+pub(crate) fn with_built_ins(
+    mut recipes: Vec<Recipe>,
+    input: &Fields,
+    partition_fields: &[String],
+    wants_audit: bool,
+    wants_load_time: bool,
+) -> Result<Vec<Recipe>, PipelineError> {
+    let is_audit = |name: &String| {
+        AUDIT_COLUMNS
+            .iter()
+            .any(|(audit, _)| audit.eq_ignore_ascii_case(name) && input.find(audit).is_none())
+    };
+    let first_use = recipes.iter().position(|recipe| recipe.inputs().any(|name| is_audit(&name)));
+    if wants_audit || first_use.is_some() || partition_fields.iter().any(is_audit) {
+        let after_added = recipes.iter().take_while(|recipe| recipe.replaces).count();
+        let place = first_use.unwrap_or(after_added).min(after_added);
+        recipes.splice(place..place, built_in(AUDIT_COLUMNS)?);
+    }
+    if wants_load_time {
+        recipes.extend(built_in(LOAD_TIME_COLUMNS)?);
+    }
+    Ok(recipes)
+}
+
+/// Computes the derived columns of each batch.
+pub(crate) struct Deriver {
+    steps: Vec<Step>,
+    /// The input's columns and the derived ones.
+    pub(crate) fields: Fields,
+    pub(crate) notes: Vec<String>,
+}
+
+struct Step {
+    name: String,
+    compiled: Compiled,
+    /// The column that it replaces, or one past the last.
+    place: usize,
+}
+
+impl Deriver {
+    pub(crate) fn compile(
+        recipes: &[Recipe],
+        input: &Fields,
+        known: &[Column],
+        mode: ColumnNames,
+        context: &Context,
+    ) -> Result<Self, PipelineError> {
+        let mut fields: Vec<FieldRef> = input.to_vec();
+        let (mut steps, mut notes) = (Vec::new(), Vec::new());
+        for recipe in recipes {
+            let schema = Schema::new(fields.clone());
+            let alias = |path: &[String]| source_path(&named(schema.fields(), known, mode), path);
+            let compiled = recipe.expression.compile(&schema, context, &alias);
+            let compiled = compiled.map_err(|error| bad_expression(&recipe.name, error))?;
+            let data_type = compiled.data_type().clone();
+
+            let exact = fields.iter().position(|field| *field.name() == recipe.name);
+            let namesake =
+                exact.or_else(|| fields.iter().position(|field| recipe.is_named(field.name())));
+            let place = namesake.filter(|_| recipe.replaces).unwrap_or(fields.len());
+            if let Some(index) = namesake.filter(|_| !recipe.replaces) {
+                let mut taken: HashSet<String> =
+                    fields.iter().map(|field| field.name().clone()).collect();
+                let kept = unique(&format!("{}_source", fields[index].name()), &mut taken);
+                notes.push(format!(
+                    "the input's column {:?} is stored as {kept:?}, beside the derived one",
+                    fields[index].name()
+                ));
+                fields[index] = Arc::new(fields[index].as_ref().clone().with_name(kept));
+            }
+            let name = fields.get(place).map_or(&recipe.name, |replaced| replaced.name());
+            let field = Arc::new(Field::new(name, data_type, true));
+            set(&mut fields, place, field);
+            steps.push(Step { name: recipe.name.clone(), compiled, place });
+        }
+        Ok(Self { steps, fields: fields.into(), notes })
+    }
+
+    pub(crate) fn derives(&self, name: &str) -> bool {
+        self.steps.iter().any(|step| self.fields[step.place].name() == name)
+    }
+
+    /// An array for each of [`fields`](Self::fields). Rows that fail are passed to `on_error`.
+    pub(crate) fn apply(
+        &self,
+        batch: &RecordBatch,
+        mut on_error: impl FnMut(&str, RowError),
+    ) -> Result<Vec<ArrayRef>, PipelineError> {
+        let mut columns = batch.columns().to_vec();
+        for step in &self.steps {
+            let (array, errors) =
+                step.compiled.evaluate_rows(&batch_of(&self.fields, &columns, batch.num_rows())?);
+            errors.into_iter().for_each(|error| on_error(&step.name, error));
+            set(&mut columns, step.place, array);
+        }
+        Ok(columns)
+    }
+}
+
+fn set<T>(items: &mut Vec<T>, place: usize, item: T) {
+    match items.get_mut(place) {
+        Some(replaced) => *replaced = item,
+        None => items.push(item),
+    }
+}
+
+fn source_path(mut columns: &[Column], path: &[String]) -> Option<Vec<String>> {
+    let source = |name: &String| {
+        let column = find(columns, name, false)?;
+        columns = column.kind.members();
+        Some(column.source.clone())
+    };
+    path.iter().map(source).collect()
+}
+
+/// A batch with the names of `fields` and the arrays' own types, which may be dictionaries.
+pub(crate) fn batch_of(
+    fields: &Fields,
+    columns: &[ArrayRef],
+    rows: usize,
+) -> Result<RecordBatch, PipelineError> {
+    let field =
+        |(field, array): (&FieldRef, &ArrayRef)| match field.data_type() == array.data_type() {
+            true => field.clone(),
+            false => Arc::new(field.as_ref().clone().with_data_type(array.data_type().clone())),
+        };
+    let schema = Schema::new(fields.iter().zip(columns).map(field).collect::<Fields>());
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(Arc::new(schema), columns.to_vec(), &options)
+        .map_err(internal)
+}

@@ -1,0 +1,229 @@
+//! The part of a plan that adds to `all.parquet/` or to a feed.
+
+use arrow_array::RecordBatch;
+use foldhash::HashSet;
+use lakeql_partition::{Layout, PartitioningConfig};
+use lakeql_read::{ChunkSize, Reader, TypeOrigin};
+
+use super::columns::{joined, named, table_types};
+use super::derive::{Recipe, needed_for};
+use super::feed::{Upstream, changes};
+use super::target::{Target, TargetSpec, is_directory_column};
+use super::{Plan, Request, as_stored, layout, names};
+use crate::state::{Area, Column, History, SavedPartitioning, Version};
+use crate::{LoadStrategy, PartitionBy, PipelineError};
+
+pub(super) struct HistoryPlan<'a> {
+    request: Request<'a>,
+    /// In the user's words, or as the table has it.
+    pub(super) layout: Layout,
+    is_given: bool,
+    /// The derived columns that the layout reads.
+    recipes: Vec<Recipe>,
+}
+
+impl<'a> HistoryPlan<'a> {
+    /// Chooses the layout, and adds to `recipes` the columns that it needs.
+    pub(super) fn new(
+        request: Request<'a>,
+        reader: &Reader,
+        recipes: &mut Vec<Recipe>,
+    ) -> Result<Self, PipelineError> {
+        let saved = request.table.history.as_ref().map(|history| &history.partitioning);
+        let given = request.config.partition_by.as_ref();
+        let layout = match (given, saved, request.foreign) {
+            (None, Some(saved), _) => {
+                for column in &saved.derived {
+                    if !recipes.iter().any(|recipe| {
+                        recipe.is_named(&column.column) && recipe.replaces == column.replaces
+                    }) {
+                        recipes.push(Recipe::parse(
+                            &column.column,
+                            &column.expression,
+                            column.replaces,
+                        )?);
+                    }
+                }
+                saved.layout.clone()
+            }
+            (None, None, Some(foreign)) if !request.is_feed => {
+                return Err(foreign.needs_partitioning());
+            }
+            _ => {
+                let default = PartitionBy::Mode(PartitioningConfig::default());
+                let partition_by = given.unwrap_or(&default);
+                recipes.extend(layout::recipes(partition_by));
+                let input = named(&reader.fields(), request.known_columns(), request.mode());
+                layout::requested(
+                    partition_by,
+                    request.is_feed,
+                    saved.map(|saved| &saved.layout),
+                    &input,
+                    || sample(reader),
+                )?
+            }
+        };
+        if request.config.strategy == LoadStrategy::OverwritePartitions {
+            check_overwrite(&layout, request.config.load_time.is_some())?;
+        }
+        let source_of = |field: &String| match names::find(request.known_columns(), field, true) {
+            Some(column) => column.source.clone(),
+            None => field.clone(),
+        };
+        let recipes =
+            needed_for(&layout::fields(&layout).iter().map(source_of).collect::<Vec<_>>(), recipes);
+        Ok(Self { request, layout, is_given: given.is_some() || saved.is_none(), recipes })
+    }
+
+    /// Has the input read in the table's types. Returns the columns that the load builds on.
+    pub(super) fn impose_types(&self, reader: &mut Reader, recipes: &[Recipe]) -> Vec<Column> {
+        let adopted = self.request.foreign.map(|foreign| foreign.columns_under(&self.layout));
+        let (known, mode) =
+            (adopted.as_deref().unwrap_or(self.request.known_columns()), self.request.mode());
+        let points =
+            layout::geometry_field(&self.layout).and_then(|field| names::find(known, field, false));
+        let is_derived =
+            |column: &Column| recipes.iter().any(|recipe| recipe.is_named(&column.source));
+        let (known, mut imposed) = match self.request.is_feed {
+            true => Upstream::new(reader, self.request.misfits, mode).carry_over(
+                &reader.fields(),
+                known,
+                &is_derived,
+            ),
+            false => (known.to_vec(), known.to_vec()),
+        };
+        imposed.retain(|column| {
+            !is_derived(column) && points.is_none_or(|points| points.name != column.name)
+        });
+        // Making a column a struct can show fields that then need their own types.
+        let mut before = None;
+        while !imposed.is_empty()
+            && let fields = reader.fields()
+            && before.replace(fields.clone()).as_ref() != Some(&fields)
+        {
+            reader.set_types(&table_types(&fields, &imposed, mode), TypeOrigin::Table);
+        }
+        known
+    }
+
+    pub(super) fn add_to(self, plan: &mut Plan, known: &[Column]) -> Result<(), PipelineError> {
+        let (request, mode) = (self.request, self.request.mode());
+        let mut named = named(&plan.deriver.fields, known, mode);
+        let mut layout = self.layout_over(&named, known)?;
+        if step_aside_for_keys(&mut named, known, &layout, &mut plan.notes) {
+            layout = self.layout_over(&named, known)?;
+        }
+        let derived = self.recipes.iter().map(Recipe::saved).collect();
+        let partitioning =
+            self.reconciled(SavedPartitioning { layout, derived, time_zone: request.zone() })?;
+
+        let layout = &partitioning.layout;
+        let geometry = layout::geometry_field(layout);
+        let columns = joined(known, &as_stored(&named, geometry));
+        let versions = self.versions(&columns, &mut plan.notes);
+        plan.targets.push(Target::new(TargetSpec {
+            area: Area::History,
+            version: versions[versions.len() - 1].number,
+            placement: request.partitioner(layout.clone()),
+            layout,
+            columns: &columns,
+            named,
+            geometry,
+            sort_by: &request.config.files.sort_by,
+            zone: request.zone(),
+        })?);
+        plan.definition.history = Some(History { partitioning, column_names: mode, versions });
+        Ok(())
+    }
+
+    fn layout_over(&self, named: &[Column], known: &[Column]) -> Result<Layout, PipelineError> {
+        match self.is_given {
+            true => layout::with_table_names(&self.layout, named, known, self.request.mode()),
+            false => Ok(self.layout.clone()),
+        }
+    }
+
+    /// The table's own partitioning, if it is the wanted one.
+    fn reconciled(&self, wanted: SavedPartitioning) -> Result<SavedPartitioning, PipelineError> {
+        match (&self.request.table.history, self.request.foreign) {
+            (Some(history), _) => {
+                history.partitioning.check_same(&wanted).map(|()| history.partitioning.clone())
+            }
+            (None, Some(foreign)) => {
+                Ok(SavedPartitioning { layout: foreign.adopt(&wanted.layout)?, ..wanted })
+            }
+            (None, None) => Ok(wanted),
+        }
+    }
+
+    fn versions(&self, columns: &[Column], notes: &mut Vec<String>) -> Vec<Version> {
+        let mut versions = match (&self.request.table.history, self.request.foreign) {
+            (Some(history), _) => history.versions.clone(),
+            (None, Some(foreign)) => vec![Version {
+                number: foreign.version,
+                reason: None,
+                columns: foreign.columns.clone(),
+            }],
+            (None, None) => {
+                return vec![Version { number: 1, reason: None, columns: columns.to_vec() }];
+            }
+        };
+        let last = versions.len() - 1;
+        let changes = changes(&versions[last].columns, columns);
+        if self.request.is_feed && !changes.is_empty() {
+            let (number, reason) = (versions[last].number + 1, changes.join("; "));
+            notes.push(format!("the feed's version {number} starts: {reason}"));
+            versions.push(Version { number, reason: Some(reason), columns: columns.to_vec() });
+        } else if !self.request.is_feed {
+            versions[last].columns = columns.to_vec();
+        }
+        versions
+    }
+}
+
+fn check_overwrite(layout: &Layout, has_load_time: bool) -> Result<(), PipelineError> {
+    let problem = match layout {
+        _ if layout.segments().is_empty() => {
+            "with partitioning off it would erase every earlier load; use full_load to replace everything"
+        }
+        _ if layout.uses_load_time() && !has_load_time => {
+            "partitioned by the load's time, it would erase unrelated loads; name the time to replace with --load-time"
+        }
+        _ => return Ok(()),
+    };
+    Err(PipelineError::Config(format!("overwrite_partitions is refused: {problem}")))
+}
+
+/// Readers let a directory key hide a column of its name, so such a column gets another.
+/// Returns whether any did.
+fn step_aside_for_keys(
+    named: &mut [Column],
+    known: &[Column],
+    layout: &Layout,
+    notes: &mut Vec<String>,
+) -> bool {
+    let keys = layout.keys();
+    let names = known.iter().chain(&*named).map(|column| column.name.clone());
+    let mut taken: HashSet<String> = names.chain(keys.iter().cloned()).collect();
+    let noted = notes.len();
+    for column in named {
+        let is_own_key = is_directory_column(layout, column);
+        if !is_own_key && keys.contains(&column.name.to_lowercase()) {
+            let name = names::unique(&format!("{}_source", column.name), &mut taken);
+            notes.push(format!(
+                "column {:?} is stored as {name:?}, since a directory key has its name",
+                column.source
+            ));
+            column.name = name;
+        }
+    }
+    notes.len() > noted
+}
+
+/// The first records, where reading them does not use them up.
+fn sample(reader: &Reader) -> Option<RecordBatch> {
+    let scan = reader.is_replayable().then(|| reader.clone().scan())?;
+    let size = ChunkSize { batch_bytes: 32 << 10, ..ChunkSize::default() };
+    let batches = std::iter::from_fn(|| scan.next_chunk(size)).map(|mut chunk| chunk.next_batch());
+    batches.take(2).find_map(|batch| Some(batch.ok()??.records))
+}

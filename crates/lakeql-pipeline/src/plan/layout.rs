@@ -1,0 +1,172 @@
+//! Turns the partitioning that a load asks for into a layout over the table's own column names.
+
+use arrow_array::{Array, RecordBatch};
+use lakeql_partition::{
+    Layout, Partitioning, PartitioningConfig, SchemeConfig, Segment, Source, Transform,
+    directory_key, points_to_wkb,
+};
+
+use super::derive::Recipe;
+use super::names::{clean, find, resolve};
+use crate::state::Column;
+use crate::{ColumnNames, PartitionBy, PipelineError};
+
+/// The layout in the user's own words. `sample` is asked for only to find a scheme's point.
+pub(crate) fn requested(
+    partition_by: &PartitionBy,
+    is_feed: bool,
+    saved: Option<&Layout>,
+    input: &[Column],
+    sample: impl FnOnce() -> Option<RecordBatch>,
+) -> Result<Layout, PipelineError> {
+    Ok(match partition_by {
+        PartitionBy::Mode(config) if !is_feed => config.resolve()?.layout()?,
+        PartitionBy::Mode(PartitioningConfig { partitioning: Partitioning::Timestamp, .. }) => {
+            Layout::feed(None)
+        }
+        PartitionBy::Mode(PartitioningConfig {
+            partitioning: Partitioning::Field(name), ..
+        }) => Layout::feed(Some(name)),
+        PartitionBy::Scheme(scheme) if !is_feed => {
+            with_attributes(scheme.clone(), saved, input, sample)?.layout()?
+        }
+        PartitionBy::Columns(columns) if !is_feed => Layout::by_columns(
+            &columns.iter().map(|column| column.name.as_str()).collect::<Vec<_>>(),
+        )?,
+        _ => {
+            return Err(PipelineError::Config(
+                "a feed is partitioned by day: give --partitioning a date field, or leave it out for the load's date".into(),
+            ));
+        }
+    })
+}
+
+pub(crate) fn recipes(partition_by: &PartitionBy) -> Vec<Recipe> {
+    let PartitionBy::Columns(columns) = partition_by else { return Vec::new() };
+    let recipe = |column: &crate::PartitionColumn| {
+        Some(Recipe {
+            name: column.name.clone(),
+            expression: column.expression.clone()?,
+            replaces: false,
+        })
+    };
+    columns.iter().filter_map(recipe).collect()
+}
+
+pub(crate) fn fields_of(source: &Source) -> Vec<String> {
+    match source {
+        Source::LoadTime => Vec::new(),
+        Source::Field(name) => vec![name.clone()],
+        Source::LonLat(longitude, latitude) => vec![longitude.clone(), latitude.clone()],
+    }
+}
+
+pub(crate) fn fields(layout: &Layout) -> Vec<String> {
+    layout.segments().iter().flat_map(|segment| fields_of(&segment.source)).collect()
+}
+
+fn is_z2(segment: &Segment) -> bool {
+    matches!(segment.transform, Transform::Z2 { .. })
+}
+
+/// The column that holds the points, unless they are two numbers.
+pub(crate) fn geometry_field(layout: &Layout) -> Option<&str> {
+    layout.segments().iter().find_map(|segment| match &segment.source {
+        Source::Field(name) if is_z2(segment) => Some(name.as_str()),
+        _ => None,
+    })
+}
+
+/// The field whose value is the directory's, as in `region=eu`.
+pub(crate) fn raw_field(segment: &Segment) -> Option<&str> {
+    match (&segment.source, &segment.transform, &segment.key) {
+        (Source::Field(name), Transform::Identity, Some(_)) => Some(name),
+        _ => None,
+    }
+}
+
+/// The same layout, with each field under its name in the table.
+pub(crate) fn with_table_names(
+    layout: &Layout,
+    named: &[Column],
+    known: &[Column],
+    mode: ColumnNames,
+) -> Result<Layout, PipelineError> {
+    let table_name = |field: &str| match resolve(named, field).or_else(|| resolve(known, field)) {
+        Some(path) => path.iter().map(|column| column.name.as_str()).collect::<Vec<_>>().join("."),
+        None => field.split('.').map(|part| clean(part, mode)).collect::<Vec<_>>().join("."),
+    };
+    let renamed = layout.map_fields(table_name);
+    let rekey = |(before, after): (&Segment, &Segment)| match raw_field(before)
+        .zip(raw_field(after))
+    {
+        Some((given, name)) if before.key == Some(directory_key(given)) => Segment::column(name),
+        _ => after.clone(),
+    };
+    Ok(Layout::new(
+        layout.segments().iter().zip(renamed.segments()).map(rekey).collect(),
+        layout.naming(),
+    )?)
+}
+
+/// Fills in the date and the point that a scheme does not name.
+fn with_attributes(
+    mut scheme: SchemeConfig,
+    saved: Option<&Layout>,
+    input: &[Column],
+    sample: impl FnOnce() -> Option<RecordBatch>,
+) -> Result<SchemeConfig, PipelineError> {
+    let saved = |z2: bool| {
+        let segment = saved?.segments().iter().find(|segment| is_z2(segment) == z2)?;
+        Some(fields_of(&segment.source).join(",")).filter(|fields| !fields.is_empty())
+    };
+    let called = |names: &[&str]| {
+        names.iter().find_map(|name| Some(find(input, name, false)?.source.clone()))
+    };
+    if scheme.needs_time() && scheme.options.dtg_attribute.is_none() {
+        let dates = input.iter().filter(|column| column.kind.data_type().is_temporal());
+        let only = || {
+            only_candidate(
+                dates.map(|column| column.source.clone()).collect(),
+                "date",
+                "--dtg-attribute",
+            )
+        };
+        scheme.options.dtg_attribute =
+            Some(saved(false).or_else(|| called(&["dtg"])).map_or_else(only, Ok)?);
+    }
+    if scheme.needs_geometry() && scheme.options.geom_attribute.is_none() {
+        let only = || {
+            let pair =
+                called(&["lon", "lng", "long", "longitude"]).zip(called(&["lat", "latitude"]));
+            let mut candidates = sample().map(|batch| point_columns(&batch)).unwrap_or_default();
+            candidates.extend(pair.map(|(longitude, latitude)| format!("{longitude},{latitude}")));
+            only_candidate(candidates, "point", "--geom-attribute")
+        };
+        scheme.options.geom_attribute =
+            Some(saved(true).or_else(|| called(&["geom", "geometry"])).map_or_else(only, Ok)?);
+    }
+    Ok(scheme)
+}
+
+fn point_columns(batch: &RecordBatch) -> Vec<String> {
+    let columns = batch.schema_ref().fields().iter().zip(batch.columns());
+    let with_points = columns.filter(|(_, array)| points_to_wkb(array).null_count() < array.len());
+    with_points.map(|(field, _)| field.name().clone()).collect()
+}
+
+fn only_candidate(
+    mut candidates: Vec<String>,
+    what: &str,
+    flag: &str,
+) -> Result<String, PipelineError> {
+    match candidates.len() {
+        1 => Ok(candidates.remove(0)),
+        0 => Err(PipelineError::Config(format!(
+            "the scheme needs a {what}, and no column holds one; name it with {flag}"
+        ))),
+        _ => Err(PipelineError::Config(format!(
+            "the scheme needs one {what}; choose among {candidates:?} with {flag}"
+        ))),
+    }
+}

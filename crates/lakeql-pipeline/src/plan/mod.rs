@@ -1,0 +1,213 @@
+//! Decides what a load does with each batch, from its settings, its input and the table.
+
+pub(crate) mod columns;
+mod compaction;
+pub(crate) mod derive;
+pub(crate) mod feed;
+mod history;
+pub(crate) mod layout;
+pub(crate) mod names;
+pub(crate) mod target;
+
+use arrow_schema::{DataType, TimeUnit};
+use chrono::{DateTime, Utc};
+use lakeql_expr::Context;
+use lakeql_partition::{Layout, Partitioner, Tz};
+use lakeql_read::{Reader, TypeOrigin};
+
+use self::columns::{named, renames};
+use self::derive::{Deriver, Recipe, with_built_ins};
+use self::history::HistoryPlan;
+use self::target::{Placement, Target, TargetSpec};
+use crate::state::foreign::Foreign;
+use crate::state::{Area, Column, Definition, Kind, Snapshot};
+use crate::{ColumnNames, PipelineError, Rename, WriteConfig};
+
+/// What a plan is made from, besides the input.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(crate) config: &'a WriteConfig,
+    pub(crate) load_time: DateTime<Utc>,
+    pub(crate) table: &'a Definition,
+    pub(crate) foreign: Option<&'a Foreign>,
+    pub(crate) is_feed: bool,
+    /// The columns of a feed that have changed their type.
+    pub(crate) misfits: &'a [String],
+}
+
+pub(crate) struct Plan {
+    pub(crate) deriver: Deriver,
+    pub(crate) targets: Vec<Target>,
+    /// The parts of the table's definition that the load writes, as they will be.
+    pub(crate) definition: Definition,
+    pub(crate) renamed: Vec<Rename>,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Request<'_> {
+    pub(crate) fn zone(&self) -> Tz {
+        let saved = self.table.history.as_ref().map(|history| history.partitioning.time_zone);
+        self.config.time_zone.or(saved).unwrap_or(Tz::UTC)
+    }
+
+    fn mode(&self) -> ColumnNames {
+        let Definition { snapshot, history } = self.table;
+        let of_history = history.as_ref().map(|history| history.column_names);
+        let of_snapshot = snapshot.as_ref().map(|snapshot| snapshot.column_names);
+        let saved = if self.config.strategy.writes_history() {
+            of_history.or(of_snapshot)
+        } else {
+            of_snapshot.or(of_history)
+        };
+        self.config.column_names.or(saved).unwrap_or_default()
+    }
+
+    /// The columns whose names the load keeps.
+    fn known_columns(&self) -> &[Column] {
+        match (self.config.strategy.writes_history(), &self.table.history, self.foreign) {
+            (false, ..) => self.snapshot_columns(),
+            (true, Some(history), _) => &history.current().columns,
+            (true, None, Some(foreign)) => &foreign.columns,
+            (true, None, None) => &[],
+        }
+    }
+
+    fn snapshot_columns(&self) -> &[Column] {
+        let snapshot =
+            self.table.snapshot.as_ref().filter(|snapshot| snapshot.column_names == self.mode());
+        snapshot.map_or(&[], |snapshot| &snapshot.columns)
+    }
+
+    fn partitioner(&self, layout: Layout) -> Placement {
+        let partitioner = Partitioner::new(layout, self.load_time).with_time_zone(self.zone());
+        Placement::ByValues(partitioner.with_null_partitions(self.config.null_partitions))
+    }
+}
+
+impl Plan {
+    /// Also tells `reader` the types that the settings and the table ask for.
+    pub(crate) fn new(request: Request<'_>, reader: &mut Reader) -> Result<Self, PipelineError> {
+        let (config, mode) = (request.config, request.mode());
+        reader.set_time_zone(request.zone());
+        pin_types(request, reader)?;
+
+        let added = config.added_columns.iter().map(|added| Recipe {
+            name: added.name.clone(),
+            expression: added.expression.clone(),
+            replaces: true,
+        });
+        let mut recipes: Vec<Recipe> = added.collect();
+        let history = config
+            .strategy
+            .writes_history()
+            .then(|| HistoryPlan::new(request, reader, &mut recipes))
+            .transpose()?;
+        let partition_fields =
+            history.as_ref().map(|history| layout::fields(&history.layout)).unwrap_or_default();
+        let by_load_time = !request.is_feed
+            && history.as_ref().is_some_and(|history| history.layout.uses_load_time());
+        let recipes = with_built_ins(
+            recipes,
+            &reader.fields(),
+            &partition_fields,
+            config.audit_columns,
+            by_load_time,
+        )?;
+        let known = history.as_ref().map(|history| history.impose_types(reader, &recipes));
+
+        let context = Context { time_zone: request.zone(), now: request.load_time };
+        let deriver = Deriver::compile(
+            &recipes,
+            reader.schema()?.fields(),
+            request.known_columns(),
+            mode,
+            &context,
+        )?;
+        let mut plan = Self {
+            notes: deriver.notes.clone(),
+            deriver,
+            targets: Vec::new(),
+            definition: Definition::default(),
+            renamed: Vec::new(),
+        };
+        if let Some((history, known)) = history.zip(known) {
+            history.add_to(&mut plan, &known)?;
+        } else if config.partition_by.is_some() {
+            plan.notes.push(
+                "full_load ignores the partitioning: latest.parquet is never partitioned".into(),
+            );
+        }
+        if config.strategy.writes_snapshot() {
+            plan.add_snapshot(request)?;
+        }
+        plan.renamed =
+            plan.targets.first().map(|target| renames(&target.named)).unwrap_or_default();
+        plan.note_nanoseconds();
+        Ok(plan)
+    }
+
+    fn add_snapshot(&mut self, request: Request<'_>) -> Result<(), PipelineError> {
+        let named = named(&self.deriver.fields, request.snapshot_columns(), request.mode());
+        let points = self.targets.first().and_then(|history| {
+            let name = history.stored[history.stored_geometry?].name();
+            history.named.iter().position(|column| column.name == *name)
+        });
+        let geometry = points.map(|place| named[place].name.as_str());
+        let columns = as_stored(&named, geometry);
+        self.targets.push(Target::new(TargetSpec {
+            area: Area::Snapshot,
+            version: 1,
+            placement: request.partitioner(Layout::flat()),
+            layout: &Layout::flat(),
+            columns: &columns,
+            named: named.clone(),
+            geometry,
+            sort_by: &request.config.files.sort_by,
+            zone: request.zone(),
+        })?);
+        self.definition.snapshot = Some(Snapshot { column_names: request.mode(), columns });
+        Ok(())
+    }
+
+    fn note_nanoseconds(&mut self) {
+        fn has_nanos(kind: &Kind) -> bool {
+            matches!(kind, Kind::Scalar(DataType::Timestamp(TimeUnit::Nanosecond, _)))
+                || kind.within().into_iter().any(has_nanos)
+        }
+        let columns = self.definition.columns().iter().filter(|column| has_nanos(&column.kind));
+        self.notes.extend(columns.map(|Column { name, .. }| {
+            format!(
+                "column {name:?} keeps its nanoseconds, which Spark cannot read; --type {}=timestamp cuts them to microseconds",
+                name.escape_debug()
+            )
+        }));
+    }
+}
+
+/// Points are stored as WKB.
+fn as_stored(named: &[Column], geometry: Option<&str>) -> Vec<Column> {
+    let stored = |column: &Column| match geometry == Some(&column.name) {
+        true => Column { kind: Kind::Scalar(DataType::Binary), ..column.clone() },
+        false => column.clone(),
+    };
+    named.iter().map(stored).collect()
+}
+
+fn pin_types(request: Request<'_>, reader: &mut Reader) -> Result<(), PipelineError> {
+    if request.config.column_types.is_empty() {
+        return Ok(());
+    }
+    let columns = named(&reader.fields(), request.known_columns(), request.mode());
+    for (name, column_type) in &request.config.column_types {
+        let Some(path) = names::resolve(&columns, name) else {
+            // A batch of JSON may lack a column that the table has.
+            if names::resolve(request.known_columns(), name).is_some() || columns.is_empty() {
+                continue;
+            }
+            return Err(names::unknown_column("--type or --date-format", name, &columns));
+        };
+        let path: Vec<String> = path.iter().map(|column| column.source.clone()).collect();
+        reader.set_type(&path, column_type.clone(), TypeOrigin::User);
+    }
+    Ok(())
+}

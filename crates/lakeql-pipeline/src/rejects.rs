@@ -1,0 +1,56 @@
+//! The records that a load sets aside.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::Path;
+
+use lakeql_read::Position;
+use tempfile::SpooledTempFile;
+
+use crate::PipelineError;
+
+/// Held back until the pass is over, since it may have to be run again.
+pub(crate) struct Rejects {
+    lines: BufWriter<SpooledTempFile>,
+    pub(crate) count: u64,
+    /// The first one's place and reason.
+    pub(crate) first: String,
+}
+
+impl Default for Rejects {
+    fn default() -> Self {
+        Self {
+            lines: BufWriter::new(SpooledTempFile::new(1 << 20)),
+            count: 0,
+            first: String::new(),
+        }
+    }
+}
+
+impl Rejects {
+    pub(crate) fn add(
+        &mut self,
+        position: &Position,
+        reason: &str,
+        record: &str,
+    ) -> io::Result<()> {
+        if self.count == 0 {
+            self.first = format!("{position}: {reason}");
+        }
+        self.count += 1;
+        let line = serde_json::json!({ "file": position.file, "line": position.line, "reason": reason, "record": record });
+        writeln!(self.lines, "{line}")
+    }
+
+    /// Writes them durably, before the load that leaves them out commits.
+    pub(crate) fn save(self, path: &Path) -> Result<(), PipelineError> {
+        let save = || {
+            let mut lines = self.lines.into_inner()?;
+            lines.rewind()?;
+            let mut file = File::create(path)?;
+            io::copy(&mut lines, &mut file)?;
+            if file.metadata()?.is_file() { file.sync_all() } else { Ok(()) }
+        };
+        save().map_err(|error| PipelineError::Rejects { path: path.to_owned(), error })
+    }
+}

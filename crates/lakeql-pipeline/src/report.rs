@@ -1,0 +1,76 @@
+use serde::Serialize;
+
+/// What a load, a commit of tickets or a compaction did, or in a dry run would do.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct WriteReport {
+    /// The records in the input.
+    pub records_read: u64,
+    /// The records in the new files. One that went to both directories counts once.
+    pub records_written: u64,
+    /// The records set aside.
+    pub records_rejected: u64,
+    /// The new files, from the table's root.
+    pub files_written: Vec<String>,
+    /// The files that they replace.
+    pub files_removed: Vec<String>,
+    /// The partitions that got a file.
+    pub partitions: usize,
+    /// The size of the new files.
+    pub bytes_written: u64,
+    /// Whether the table had this load id already, so that nothing was written.
+    pub already_loaded: bool,
+    /// Whether this was a dry run.
+    pub dry_run: bool,
+    /// The table's columns after the load.
+    pub schema: Vec<ColumnInfo>,
+    /// The columns that are stored under another name than the input's.
+    pub renamed: Vec<Rename>,
+    /// The version that a feed's load went to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feed_version: Option<u32>,
+    /// The catalog's tables that show the load.
+    pub tables_registered: Vec<String>,
+    /// What a person should know about how the input was taken.
+    pub notes: Vec<String>,
+}
+
+impl WriteReport {
+    /// The two reports as one, with the later one's schema.
+    #[must_use]
+    pub fn and(self, later: Self) -> Self {
+        Self {
+            records_read: self.records_read + later.records_read,
+            records_written: self.records_written + later.records_written,
+            records_rejected: self.records_rejected + later.records_rejected,
+            files_written: [self.files_written, later.files_written].concat(),
+            files_removed: [self.files_removed, later.files_removed].concat(),
+            partitions: self.partitions + later.partitions,
+            bytes_written: self.bytes_written + later.bytes_written,
+            dry_run: self.dry_run || later.dry_run,
+            notes: [self.notes, later.notes].concat(),
+            ..later
+        }
+    }
+}
+
+/// A column of a table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ColumnInfo {
+    /// Its name in the table.
+    pub name: String,
+    /// Its type, in Hive's spelling.
+    #[serde(rename = "type")]
+    pub data_type: String,
+}
+
+/// A column's name in the input and in the table. Nested names are dotted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Rename {
+    /// In the input.
+    pub from: String,
+    /// In the table.
+    pub to: String,
+}

@@ -1,0 +1,225 @@
+//! Reads the input and stages its files, running again when a late value changes the plan.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::{join, select};
+use lakeql_read::{Fault, ReadError, Reader, TypeOrigin};
+use uuid::Uuid;
+
+use crate::control::Run;
+use crate::engine::{Limits, Pass, Written, upload};
+use crate::error::internal;
+use crate::plan::Plan;
+use crate::state::log::Log;
+use crate::{FileOptions, PipelineError, Table};
+
+/// How often a writer shows `recover` that it is alive.
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(30);
+
+/// Makes a plan for the input as it is known so far. A feed's also takes its changed columns.
+pub(crate) type Planner =
+    Arc<dyn Fn(&mut Reader, &[String]) -> Result<Plan, PipelineError> + Send + Sync>;
+
+pub(crate) struct Stager<'a> {
+    pub(crate) table: &'a Table,
+    pub(crate) planner: Planner,
+    pub(crate) options: &'a FileOptions,
+    pub(crate) takes_rejects: bool,
+    pub(crate) dry_run: bool,
+    pub(crate) run: &'a Run,
+}
+
+/// A pass that has reached the end of the input.
+pub(crate) struct Attempt {
+    pub(crate) id: Uuid,
+    pub(crate) plan: Plan,
+    pub(crate) written: Written,
+    pub(crate) reader: Reader,
+}
+
+/// What a pass hands to the next.
+struct Knowledge {
+    reader: Reader,
+    misfits: Vec<String>,
+    is_surveyed: bool,
+}
+
+enum Passed {
+    Done(Box<Attempt>),
+    Again(Box<Knowledge>),
+}
+
+impl Stager<'_> {
+    pub(crate) async fn stage(&self, reader: Reader) -> Result<Attempt, PipelineError> {
+        let mut known =
+            Knowledge { reader: reader.clone(), misfits: Vec::new(), is_surveyed: false };
+        loop {
+            let id = Uuid::now_v7();
+            let passed = self.pass(id, known, reader.clone()).await;
+            if !matches!(passed, Ok(Passed::Done(_))) && !self.dry_run {
+                discard(self.table, &[id]).await;
+            }
+            match passed? {
+                Passed::Done(attempt) => return Ok(*attempt),
+                Passed::Again(more) => known = *more,
+            }
+        }
+    }
+
+    async fn pass(
+        &self,
+        id: Uuid,
+        known: Knowledge,
+        untyped: Reader,
+    ) -> Result<Passed, PipelineError> {
+        let limits = Limits::new(self.options);
+        let directory = Log::of(self.table).staging(id);
+        let (uploader, uploads) = upload::channel(directory.clone(), &limits);
+        let work = Work {
+            id,
+            planner: self.planner.clone(),
+            limits,
+            options: self.options.clone(),
+            takes_rejects: self.takes_rejects,
+            is_feed: self.table.feed.is_some(),
+            run: self.run.clone(),
+        };
+        let storage = (!self.dry_run).then_some(&*self.table.storage);
+        let working = self.run.blocking(move || work.pass(known, untyped, &uploader));
+        let storing = uploads.run(storage, self.run.cancelled());
+        let beating = async {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                if let Some(storage) = storage {
+                    _ = storage.upload(&format!("{directory}/alive"), Default::default()).await;
+                }
+            }
+        };
+        let ((passed, stored), _) =
+            select(pin!(join(working, storing)), pin!(beating)).await.factor_first();
+        match (passed, stored) {
+            // A failed upload stops the workers, and a failed worker cuts its upload short.
+            (
+                Ok(_)
+                | Err(
+                    PipelineError::Cancelled
+                    | PipelineError::Internal(_)
+                    | PipelineError::Temporary(_),
+                ),
+                Err(error),
+            ) => Err(error.into()),
+            (passed, _) => self.run.check().and(passed),
+        }
+    }
+}
+
+/// Removes attempts that nobody can commit. `recover` removes what this fails to.
+pub(crate) async fn discard(table: &Table, attempts: &[Uuid]) {
+    for &attempt in attempts {
+        if let Err(error) = table.storage.delete_prefix(&Log::of(table).staging(attempt)).await {
+            tracing::warn!(%error, "staged files are left behind");
+        }
+    }
+}
+
+/// The part of a pass that runs off the runtime.
+struct Work {
+    id: Uuid,
+    planner: Planner,
+    limits: Limits,
+    options: FileOptions,
+    takes_rejects: bool,
+    is_feed: bool,
+    run: Run,
+}
+
+impl Work {
+    fn pass(
+        &self,
+        mut known: Knowledge,
+        untyped: Reader,
+        uploader: &upload::Uploader,
+    ) -> Result<Passed, PipelineError> {
+        let (threads, is_cancelled) = (self.limits.threads, &|| self.run.is_cancelled());
+        let again = |reader, misfits, is_surveyed| {
+            Ok(Passed::Again(Box::new(Knowledge { reader, misfits, is_surveyed })))
+        };
+        let plan = match (self.planner)(&mut known.reader, &known.misfits) {
+            Ok(plan) => plan,
+            // The column that a setting names may come later, or have another type by the end.
+            Err(PipelineError::Config(_) | PipelineError::Expression { .. })
+                if !known.is_surveyed && known.reader.may_widen() =>
+            {
+                return again(
+                    known.reader.scan().survey(threads, is_cancelled)?,
+                    known.misfits,
+                    true,
+                );
+            }
+            Err(error) => return Err(error),
+        };
+
+        self.run.control.start_pass(known.reader.size());
+        let scan = known.reader.scan();
+        let pass = Pass {
+            scan: &scan,
+            plan: &plan,
+            limits: self.limits,
+            compression: self.options.compression,
+            takes_rejects: self.takes_rejects,
+            stops_at_drift: self.is_feed,
+            uploader,
+            run: &self.run,
+        };
+        match pass.run() {
+            Ok(written) => {
+                check_row_counts(&plan, &written)?;
+                Ok(Passed::Done(Box::new(Attempt {
+                    id: self.id,
+                    plan,
+                    written,
+                    reader: scan.finish(),
+                })))
+            }
+            Err(PipelineError::Read(ReadError::Widened)) => {
+                again(scan.settle(threads, is_cancelled)?, known.misfits, known.is_surveyed)
+            }
+            Err(error) => match drifted_column(&error)
+                .filter(|column| self.is_feed && !known.misfits.contains(column))
+            {
+                Some(column) if untyped.is_replayable() => {
+                    known.misfits.push(column);
+                    again(untyped.scan().survey(threads, is_cancelled)?, known.misfits, true)
+                }
+                _ => Err(error),
+            },
+        }
+    }
+}
+
+fn drifted_column(error: &PipelineError) -> Option<String> {
+    let PipelineError::Read(ReadError::Record { fault, .. }) = error else { return None };
+    let Fault::Misfit { column, origin: TypeOrigin::Table, .. } = &**fault else { return None };
+    Some(column.clone())
+}
+
+/// Records read = rows in the footers + records rejected, for each directory.
+fn check_row_counts(plan: &Plan, written: &Written) -> Result<(), PipelineError> {
+    for target in &plan.targets {
+        let rows: u64 = written
+            .files
+            .iter()
+            .filter(|file| file.area == target.area)
+            .map(|file| file.rows)
+            .sum();
+        let (read, rejected) = (written.records_read, written.rejects.count);
+        if rows + rejected != read {
+            return Err(internal(format!(
+                "{read} records were read, but {rows} written and {rejected} rejected"
+            )));
+        }
+    }
+    Ok(())
+}

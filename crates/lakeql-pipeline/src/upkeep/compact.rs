@@ -1,0 +1,328 @@
+//! Rewrites a table's small and outdated files, through the same pipeline and commit as a load.
+
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Fields};
+use futures::{StreamExt, TryStreamExt, stream};
+use lakeql_partition::{Filter, PartitionPath};
+use lakeql_read::{ColumnType, Format, ReadOptions, Reader, footer_fields};
+use lakeql_storage::FileInfo;
+use parquet::file::metadata::ParquetMetaData;
+
+use super::list::pruner;
+use crate::control::Run;
+use crate::input::fetch;
+use crate::plan::Plan;
+use crate::plan::names::{resolve, unknown_column};
+use crate::plan::target::is_directory_column;
+use crate::stage::{Attempt, Planner, Stager, discard};
+use crate::state::commit::{Commit, Outcome, Rewrite};
+use crate::state::entry::{Action, now};
+use crate::state::files::{CONCURRENCY, DataFile, Partitions, read_footer};
+use crate::state::log::Log;
+use crate::state::staged::Staged;
+use crate::state::{Column, Definition, History, Kind, fields_of};
+use crate::{Catalog, Control, Effect, FileOptions, PipelineError, Table, WriteReport, catalog};
+
+/// How often a change of type starts again because loads keep adding files of the old type.
+const MAX_TRIES: usize = 3;
+
+/// The settings of [`Table::compact`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CompactOptions {
+    /// The partitions to look at. By default all.
+    pub filter: Filter,
+    /// New types for columns. Every file is then rewritten, and no value may change.
+    pub column_types: Vec<(String, ColumnType)>,
+    /// How the new files are written.
+    pub files: FileOptions,
+    /// Reads and checks everything, and changes nothing.
+    pub dry_run: bool,
+    /// Where to register a change of type.
+    pub catalog: Option<Catalog>,
+    /// Reports progress, and stops the work on request.
+    pub control: Control,
+}
+
+impl Table {
+    /// Merges each partition's small files, and rewrites those that lack a column or the wanted
+    /// order. Loads may run meanwhile. If one replaces a file that is being merged, the compaction
+    /// fails with [`PipelineError::Conflict`] and changes nothing.
+    pub async fn compact(&self, options: CompactOptions) -> Result<WriteReport, PipelineError> {
+        options.files.validate()?;
+        let table = self.clone();
+        Run::detached(options.control.clone(), |run| async move {
+            let (head, _) = Log::of(&table).peek().await?;
+            table.check_exists(&head.definition).await?;
+            let mut total = WriteReport { dry_run: options.dry_run, ..WriteReport::default() };
+            for version in head.definition.history.iter().flat_map(|history| &history.versions) {
+                let report = Compaction {
+                    table: &table,
+                    version: version.number,
+                    options: &options,
+                    run: &run,
+                }
+                .run()
+                .await?;
+                total = total.and(report);
+            }
+            Ok(total)
+        })
+        .await
+    }
+}
+
+struct Compaction<'a> {
+    table: &'a Table,
+    version: u32,
+    options: &'a CompactOptions,
+    run: &'a Run,
+}
+
+impl Compaction<'_> {
+    async fn run(&self) -> Result<WriteReport, PipelineError> {
+        for _ in 0..MAX_TRIES {
+            if let Some(report) = self.try_once().await? {
+                return Ok(report);
+            }
+        }
+        Err(PipelineError::Conflict(
+            "compaction gave up, since loads keep changing the table; run it again when they pause"
+                .into(),
+        ))
+    }
+
+    async fn try_once(&self) -> Result<Option<WriteReport>, PipelineError> {
+        let (table, options, log) = (self.table, self.options, Log::of(self.table));
+        let head = if options.dry_run { log.peek().await?.0 } else { log.settle().await? };
+        let Some(before) = &head.definition.history else {
+            return Ok(Some(WriteReport::default()));
+        };
+        let pruner = pruner(before, &options.filter)?;
+        let history = self.retyped(before, pruner.is_some())?;
+        let mut rewrite =
+            Rewrite { inputs: Vec::new(), since: head.number, changes_types: history != *before };
+
+        let partitions = table.history(before, self.version).files(pruner.as_ref()).await?;
+        let staged = self.choose_and_stage(&history, partitions, &mut rewrite).await;
+        let staged = match staged {
+            Ok(Some(staged)) => staged,
+            Ok(None) => return Ok(Some(WriteReport::default())),
+            // A file may have gone, or come with a newer schema, under the compaction's feet.
+            Err(error)
+                if !matches!(error, PipelineError::Cancelled)
+                    && log.peek().await?.0.number > head.number =>
+            {
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
+        };
+        let commit = Commit {
+            table,
+            staged: &staged,
+            load_id: None,
+            is_ticketed: false,
+            rewrite: Some(&rewrite),
+        };
+        if options.dry_run {
+            return Ok(commit.entry(&head).await?.map(|entry| commit.report(&entry)));
+        }
+        match commit.run(head, self.run).await {
+            Ok(Outcome::Committed { number, entry }) => {
+                let mut report = commit.report(&entry);
+                if options.catalog.is_some() || rewrite.changes_types {
+                    report = catalog::after_commit(
+                        table,
+                        options.catalog.as_ref(),
+                        number,
+                        &entry,
+                        report,
+                    )
+                    .await?;
+                }
+                Ok(Some(report))
+            }
+            Err(error) if error.effect() == Effect::Committed => Err(error),
+            uncommitted => {
+                discard(table, &staged.attempts).await;
+                uncommitted.map(|_| None)
+            }
+        }
+    }
+
+    /// The table's history with the requested types.
+    fn retyped(&self, history: &History, is_filtered: bool) -> Result<History, PipelineError> {
+        let mut retyped = history.clone();
+        for (name, column_type) in &self.options.column_types {
+            if is_filtered || self.table.feed.is_some() {
+                return Err(PipelineError::Config("--type changes a whole table: it takes no filter, and a feed starts a new version instead".into()));
+            }
+            let columns = &history.current().columns;
+            let path =
+                resolve(columns, name).ok_or_else(|| unknown_column("--type", name, columns))?;
+            let (new, old) = (column_type.data_type(), path[0].kind.data_type());
+            let keeps_directories =
+                new == &DataType::Utf8 || (old.is_integer() && new == &DataType::Int64);
+            if is_directory_column(history.layout(), path[0]) && !keeps_directories {
+                return Err(PipelineError::Config(format!(
+                    "column {name:?} names the directories, so it can only become string or a wider integer"
+                )));
+            }
+            let names: Vec<&str> = path.iter().map(|column| column.name.as_str()).collect();
+            if !set_type(&mut retyped.current_mut().columns, &names, new) {
+                return Err(PipelineError::Config(format!(
+                    "column {name:?} is a struct or a map; name one of its fields"
+                )));
+            }
+        }
+        Ok(retyped)
+    }
+
+    async fn choose_and_stage(
+        &self,
+        history: &History,
+        partitions: Partitions,
+        rewrite: &mut Rewrite,
+    ) -> Result<Option<Staged>, PipelineError> {
+        let columns = history
+            .versions
+            .iter()
+            .find(|version| version.number == self.version)
+            .map_or(&[][..], |version| &version.columns);
+        let stored: Vec<Column> = columns
+            .iter()
+            .filter(|column| !is_directory_column(history.layout(), column))
+            .cloned()
+            .collect();
+        let stored = &stored[..];
+        let chosen = stream::iter(partitions)
+            .map(|(path, files)| self.choose(path, files, stored))
+            .buffered(CONCURRENCY / 4);
+        let chosen: Vec<_> = self.run.unless_cancelled(chosen.try_concat()).await?;
+        if chosen.is_empty() && !rewrite.changes_types {
+            return Ok(None);
+        }
+        let (paths, files): (Vec<PartitionPath>, Vec<FileInfo>) = chosen.into_iter().unzip();
+        rewrite.inputs = files.iter().map(|file| file.path.clone()).collect();
+
+        let mut downloads = None;
+        let sources =
+            self.run.unless_cancelled(fetch(&*self.table.storage, &files, &mut downloads)).await?;
+        let options = ReadOptions {
+            format: Some(Format::Parquet),
+            time_zone: history.partitioning.time_zone,
+            ..ReadOptions::default()
+        };
+        let reader = self.run.blocking(move || Ok(Reader::open(sources, options)?)).await?;
+        let (history, version, sort_by) =
+            (history.clone(), self.version, self.options.files.sort_by.clone());
+        let planner: Planner = Arc::new(move |reader, _| {
+            Plan::for_compaction(&history, version, paths.clone(), &sort_by, reader)
+        });
+        let stager = Stager {
+            table: self.table,
+            planner,
+            options: &self.options.files,
+            takes_rejects: false,
+            dry_run: self.options.dry_run,
+            run: self.run,
+        };
+        let Attempt { id, plan, written, .. } = stager.stage(reader).await?;
+        Ok(Some(Staged {
+            attempts: vec![id],
+            action: Action::Compact,
+            load_time: now(),
+            compression: self.options.files.compression,
+            definition: Definition { snapshot: None, ..plan.definition },
+            files: written.files,
+            records_read: written.records_read,
+            records_rejected: 0,
+            renamed: Vec::new(),
+            notes: Vec::new(),
+        }))
+    }
+
+    /// The files of a partition that are worth rewriting.
+    async fn choose(
+        &self,
+        path: PartitionPath,
+        files: Vec<DataFile>,
+        stored: &[Column],
+    ) -> Result<Vec<(PartitionPath, FileInfo)>, PipelineError> {
+        let fields = &fields_of(stored);
+        let order: Vec<&str> = self
+            .options
+            .files
+            .sort_by
+            .iter()
+            .filter_map(|name| Some(resolve(stored, name)?[0].name.as_str()))
+            .collect();
+        let order = &order[..];
+        let inspect = |DataFile { info, .. }| async move {
+            let footer = read_footer(&*self.table.storage, &info).await?;
+            let footer = footer.map_err(|why| {
+                PipelineError::Refused(format!(
+                    "{} cannot be read: {why}; restore or remove it",
+                    info.path
+                ))
+            })?;
+            Ok::<_, PipelineError>((is_current(footer, fields, order), info))
+        };
+        let mut files: Vec<(bool, FileInfo)> =
+            stream::iter(files).map(inspect).buffered(4).try_collect().await?;
+        files.retain(|(is_current, file)| {
+            !is_current || file.size < self.options.files.small_file_size()
+        });
+        if let [(true, _)] = files[..] {
+            files.clear();
+        }
+        Ok(files.into_iter().map(|(_, file)| (path.clone(), file)).collect())
+    }
+}
+
+/// Whether a file has all the table's columns, and is sorted by `order`.
+fn is_current(footer: ParquetMetaData, fields: &Fields, order: &[&str]) -> bool {
+    let schema = footer.file_metadata().schema_descr();
+    let is_sorted = footer.row_groups().iter().all(|group| {
+        let sorted_by = group
+            .sorting_columns()
+            .into_iter()
+            .flatten()
+            .map(|sorted| Some(schema.columns().get(sorted.column_idx as usize)?.name()));
+        sorted_by.take(order.len()).eq(order.iter().map(|&name| Some(name)))
+    });
+    let has_columns = |own: Fields| {
+        fields.iter().all(|field| {
+            own.find(field.name())
+                .is_some_and(|(_, own)| is_alike(own.data_type(), field.data_type()))
+        })
+    };
+    is_sorted && footer_fields(footer).is_ok_and(has_columns)
+}
+
+/// A footer does not show whether a nested timestamp keeps its nanoseconds.
+fn is_alike(in_footer: &DataType, in_table: &DataType) -> bool {
+    in_footer == in_table || (in_table.is_nested() && *in_footer == lakeql_read::storable(in_table))
+}
+
+/// Returns whether the path ends at a scalar, or a list of them.
+fn set_type(columns: &mut [Column], path: &[&str], data_type: &DataType) -> bool {
+    fn set(kind: &mut Kind, path: &[&str], data_type: &DataType) -> bool {
+        match kind {
+            Kind::Struct(members) => set_type(members, path, data_type),
+            Kind::Map(_, inner) if !path.is_empty() => set(inner, path, data_type),
+            Kind::Map(..) => false,
+            Kind::List(inner) => set(inner, path, data_type),
+            Kind::Scalar(scalar) => {
+                *scalar = data_type.clone();
+                true
+            }
+        }
+    }
+    let Some((name, rest)) = path.split_first() else { return false };
+    columns
+        .iter_mut()
+        .find(|column| column.name == *name)
+        .is_some_and(|column| set(&mut column.kind, rest, data_type))
+}

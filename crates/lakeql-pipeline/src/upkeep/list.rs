@@ -1,0 +1,87 @@
+//! Which files a table has.
+
+use lakeql_partition::{Filter, Pruner};
+
+use crate::state::log::Log;
+use crate::state::{Definition, History};
+use crate::{PipelineError, Table};
+
+/// `None` where everything matches, so that one listing does.
+pub(super) fn pruner(history: &History, filter: &Filter) -> Result<Option<Pruner>, PipelineError> {
+    let is_empty = filter.from.is_none()
+        && filter.until.is_none()
+        && filter.bbox.is_none()
+        && filter.values.is_empty();
+    Ok((!is_empty)
+        .then(|| history.layout().pruner(filter, history.partitioning.time_zone))
+        .transpose()?)
+}
+
+impl Table {
+    /// The data files, from the table's root, whose partitions can hold a record that `filter`
+    /// matches. Directories that cannot are not listed. `latest.parquet/` has no partitions, so
+    /// it shows only without a filter.
+    pub async fn files(&self, filter: &Filter) -> Result<Vec<String>, PipelineError> {
+        let (head, _) = Log::of(self).peek().await?;
+        self.check_exists(&head.definition).await?;
+        let (mut listings, mut is_filtered) = (Vec::new(), false);
+        if let Some(history) = &head.definition.history {
+            let pruner = pruner(history, filter)?;
+            is_filtered = pruner.is_some();
+            for version in &history.versions {
+                listings.push(self.history(history, version.number).files(pruner.as_ref()).await?);
+            }
+        }
+        if head.definition.snapshot.is_some() && !is_filtered {
+            listings.push(self.snapshot().files(None).await?);
+        }
+        Ok(listings
+            .into_iter()
+            .flat_map(|partitions| partitions.into_values().flatten())
+            .map(|file| file.info.path)
+            .collect())
+    }
+
+    /// The table's zone, in which a time without an offset is meant.
+    pub async fn time_zone(&self) -> Result<lakeql_partition::Tz, PipelineError> {
+        let (head, _) = Log::of(self).peek().await?;
+        Ok(head
+            .definition
+            .history
+            .map(|history| history.partitioning.time_zone)
+            .unwrap_or_default())
+    }
+
+    /// This feed; or at a root, the table there and every feed under it.
+    pub async fn parts(&self) -> Result<Vec<Table>, PipelineError> {
+        if self.feed.is_some() {
+            return Ok(vec![self.clone()]);
+        }
+        let directories = self.storage.list_directory(Log::FEEDS).await?.directories;
+        let feeds: Vec<Table> = directories
+            .iter()
+            .filter_map(|path| self.feed(path.rsplit('/').next()?).ok())
+            .collect();
+        let state = self.storage.list_directory(&Log::of(self).root).await?;
+        let has_own_state =
+            feeds.is_empty() || state.directories.iter().any(|path| path != Log::FEEDS);
+        Ok(has_own_state.then(|| self.clone()).into_iter().chain(feeds).collect())
+    }
+
+    pub(crate) async fn check_exists(&self, definition: &Definition) -> Result<(), PipelineError> {
+        if *definition != Definition::default() {
+            return Ok(());
+        }
+        let what = self.feed.as_ref().map_or("table".into(), |feed| format!("feed {feed:?}"));
+        let has_feeds = !self.storage.list_directory(Log::FEEDS).await?.directories.is_empty();
+        let remedy = if has_feeds {
+            "name one of its feeds with --source"
+        } else {
+            "check the location, or load into it first"
+        };
+        Err(PipelineError::Refused(format!(
+            "{} holds no lakeql {what}; {remedy}",
+            self.storage.url()
+        )))
+    }
+}

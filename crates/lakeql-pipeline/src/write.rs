@@ -1,0 +1,309 @@
+//! One load from start to end: stage, commit, register.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, SubsecRound, Utc};
+use lakeql_read::{ReadOptions, Reader};
+
+use crate::control::Run;
+use crate::input::Opened;
+use crate::plan::{Plan, Request};
+use crate::rejects::Rejects;
+use crate::stage::{Attempt, Planner, Stager, discard};
+use crate::state::commit::{Commit, Outcome};
+use crate::state::entry::{Action, now};
+use crate::state::foreign::Foreign;
+use crate::state::log::{Head, Log};
+use crate::state::staged::Staged;
+use crate::{
+    CommitOptions, Effect, Input, LoadStrategy, PipelineError, Table, WriteConfig, WriteReport,
+    catalog,
+};
+
+/// How often a load is staged again because other writers keep changing the table's schema.
+const MAX_RESTAGES: usize = 8;
+
+/// Loads `input` into `table`.
+///
+/// Nothing is visible before the load commits, and a load that has committed is always completed:
+/// by this call, by the next load, or by [`Table::recover`]. Dropping the future stops a load that
+/// has not committed yet. It needs a Tokio runtime with timers, of either flavour, and does its CPU
+/// work on threads of its own.
+pub async fn execute_write_pipeline(
+    input: Input,
+    table: &Table,
+    config: WriteConfig,
+) -> Result<WriteReport, PipelineError> {
+    let table = table.clone();
+    Run::detached(config.control.clone(), |run| async move {
+        Load::new(table, config, run)?.execute(input).await
+    })
+    .await
+}
+
+pub(crate) struct Load {
+    pub(crate) table: Table,
+    pub(crate) config: Arc<WriteConfig>,
+    load_time: DateTime<Utc>,
+    run: Run,
+}
+
+impl Load {
+    pub(crate) fn new(table: Table, config: WriteConfig, run: Run) -> Result<Self, PipelineError> {
+        config.files.validate()?;
+        if table.feed.is_some() && config.strategy.writes_snapshot() {
+            return Err(PipelineError::Config(format!(
+                "a feed takes append or overwrite_partitions, not {}",
+                config.strategy
+            )));
+        }
+        let load_time = config.load_time.unwrap_or_else(now).trunc_subsecs(6);
+        Ok(Self { table, config: Arc::new(config), load_time, run })
+    }
+
+    async fn execute(&self, input: Input) -> Result<WriteReport, PipelineError> {
+        let Some(mut head) = self.head_unless_loaded().await? else {
+            return self.already_loaded().await;
+        };
+        if let Some(catalog) = &self.config.catalog {
+            self.run.unless_cancelled(catalog.check_reachable()).await?;
+        }
+        let (opened, reader) = self.open(input).await?;
+        for _ in 0..if reader.is_replayable() { MAX_RESTAGES } else { 1 } {
+            let staged = self.stage(&mut head, &opened, reader.clone()).await?;
+            let result = self.commit(&staged, head).await;
+            let is_committed = match &result {
+                Ok(report) => report.as_ref().is_some_and(|report| {
+                    !report.already_loaded && !report.files_written.is_empty()
+                }),
+                Err(error) => error.effect() == Effect::Committed,
+            };
+            if !is_committed && !self.config.dry_run {
+                discard(&self.table, &staged.attempts).await;
+            }
+            if let Some(report) = result? {
+                return Ok(report);
+            }
+            match self.head_unless_loaded().await? {
+                Some(newer) => head = newer,
+                None => return self.already_loaded().await,
+            }
+        }
+        Err(PipelineError::Conflict("another writer changed the table's columns meanwhile; nothing was written, so run the load again".into()))
+    }
+
+    /// The table's state, unless it has this load already.
+    pub(crate) async fn head_unless_loaded(&self) -> Result<Option<Head>, PipelineError> {
+        let (log, load_id) = (Log::of(&self.table), self.config.load_id.as_deref());
+        let (head, unfinished) = match self.config.dry_run {
+            true => log.peek().await?,
+            false => (log.settle().await?, None),
+        };
+        let is_last = load_id.is_some()
+            && unfinished.is_some_and(|entry| entry.load_id.as_deref() == load_id);
+        Ok((!is_last && !log.has_load(load_id).await?).then_some(head))
+    }
+
+    async fn already_loaded(&self) -> Result<WriteReport, PipelineError> {
+        let report = catalog::catch_up(
+            &self.table,
+            self.config.catalog.as_ref().filter(|_| !self.config.dry_run),
+        )
+        .await?;
+        Ok(WriteReport { dry_run: self.config.dry_run, ..report })
+    }
+
+    pub(crate) async fn open(&self, input: Input) -> Result<(Opened, Reader), PipelineError> {
+        let mut opened = self
+            .run
+            .unless_cancelled(
+                input.open(self.config.read.format.is_some(), self.config.rejects.as_deref()),
+            )
+            .await?;
+        let (sources, options) = (std::mem::take(&mut opened.sources), self.config.read.clone());
+        let options = ReadOptions {
+            json_schema: options.json_schema.or(opened.json_schema.take()),
+            ..options
+        };
+        let reader = self.run.blocking(move || Ok(Reader::open(sources, options)?)).await?;
+        Ok((opened, reader))
+    }
+
+    /// Another tool's files, if the table has no history of its own. Those of a first load that
+    /// commits meanwhile look the same, so `head` may move on.
+    async fn foreign(&self, head: &mut Head) -> Result<Option<Foreign>, PipelineError> {
+        if head.definition.history.is_some() || !self.config.strategy.writes_history() {
+            return Ok(None);
+        }
+        let found = Foreign::discover(&self.table).await;
+        if !matches!(found, Ok(None)) {
+            let (newer, _) = Log::of(&self.table).peek().await?;
+            if newer.definition.history.is_some() {
+                // The number stays, so that the commit clashes and checks everything anew.
+                head.definition = newer.definition;
+                return Ok(None);
+            }
+        }
+        found
+    }
+
+    pub(crate) async fn stage(
+        &self,
+        head: &mut Head,
+        opened: &Opened,
+        reader: Reader,
+    ) -> Result<Staged, PipelineError> {
+        let foreign = self.foreign(head).await?;
+        let (config, load_time, table, is_feed) = (
+            self.config.clone(),
+            self.load_time,
+            head.definition.clone(),
+            self.table.feed.is_some(),
+        );
+        let planner: Planner = Arc::new(move |reader, misfits| {
+            Plan::new(
+                Request {
+                    config: &config,
+                    load_time,
+                    table: &table,
+                    foreign: foreign.as_ref(),
+                    is_feed,
+                    misfits,
+                },
+                reader,
+            )
+        });
+        let config = &self.config;
+        let stager = Stager {
+            table: &self.table,
+            planner,
+            options: &config.files,
+            takes_rejects: config.rejects.is_some(),
+            dry_run: config.dry_run,
+            run: &self.run,
+        };
+        let Attempt { id, plan, written, reader } = stager.stage(reader).await?;
+
+        let staged = Staged {
+            attempts: vec![id],
+            action: Action::Load(config.strategy),
+            load_time: self.load_time,
+            compression: config.files.compression,
+            // An input without records says nothing about the table's columns.
+            definition: if written.records_read > 0 { plan.definition } else { Default::default() },
+            files: written.files,
+            records_read: written.records_read,
+            records_rejected: written.rejects.count,
+            renamed: plan.renamed,
+            notes: [opened.notes.clone(), reader.notes(), plan.notes].concat(),
+        };
+        let saved = self.save_rejects(written.rejects, staged.records_read).await;
+        if saved.is_err() && !config.dry_run {
+            discard(&self.table, &staged.attempts).await;
+        }
+        saved.map(|()| staged)
+    }
+
+    async fn save_rejects(
+        &self,
+        mut rejects: Rejects,
+        records_read: u64,
+    ) -> Result<(), PipelineError> {
+        let (count, first) = (rejects.count, std::mem::take(&mut rejects.first));
+        if let Some(path) = self.config.rejects.clone().filter(|_| !self.config.dry_run) {
+            self.run.blocking(move || rejects.save(&path)).await?;
+        }
+        if count > 0 && count == records_read {
+            Err(PipelineError::AllRejected { count, first })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// `None` if the files no longer fit the table.
+    async fn commit(
+        &self,
+        staged: &Staged,
+        head: Head,
+    ) -> Result<Option<WriteReport>, PipelineError> {
+        let config = &self.config;
+        let options = CommitOptions {
+            load_id: config.load_id.clone(),
+            allow_empty: config.allow_empty,
+            catalog: config.catalog.clone(),
+            control: config.control.clone(),
+        };
+        commit_load(&self.table, staged, head, Mode::of(config.dry_run), &options, &self.run).await
+    }
+}
+
+/// How a load is committed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    Direct,
+    Ticketed,
+    DryRun,
+}
+
+impl Mode {
+    fn of(dry_run: bool) -> Self {
+        if dry_run { Self::DryRun } else { Self::Direct }
+    }
+}
+
+/// Commits and registers staged files. `None` if they no longer fit the table.
+pub(crate) async fn commit_load(
+    table: &Table,
+    staged: &Staged,
+    head: Head,
+    mode: Mode,
+    options: &CommitOptions,
+    run: &Run,
+) -> Result<Option<WriteReport>, PipelineError> {
+    let dry_run = mode == Mode::DryRun;
+    if staged.records_read == 0 {
+        let replaces = staged.action != Action::Load(LoadStrategy::Append);
+        if replaces && !options.allow_empty {
+            return Err(PipelineError::Empty);
+        }
+        if !matches!(staged.action, Action::Load(strategy) if strategy.writes_snapshot()) {
+            return Ok(Some(WriteReport {
+                dry_run,
+                notes: staged.notes.clone(),
+                ..WriteReport::default()
+            }));
+        }
+    }
+    let commit = Commit {
+        table,
+        staged,
+        load_id: options.load_id.as_deref(),
+        is_ticketed: mode == Mode::Ticketed,
+        rewrite: None,
+    };
+    if let Some(catalog) = &options.catalog {
+        run.unless_cancelled(catalog.check_tables(table, &head.definition, &staged.definition))
+            .await?;
+    }
+    if dry_run {
+        return Ok(commit
+            .entry(&head)
+            .await?
+            .map(|entry| WriteReport { dry_run, ..commit.report(&entry) }));
+    }
+    match commit.run(head, run).await? {
+        Outcome::Committed { number, entry } => catalog::after_commit(
+            table,
+            options.catalog.as_ref(),
+            number,
+            &entry,
+            commit.report(&entry),
+        )
+        .await
+        .map(Some),
+        Outcome::AlreadyLoaded => {
+            catalog::catch_up(table, options.catalog.as_ref()).await.map(Some)
+        }
+        Outcome::Stale => Ok(None),
+    }
+}
