@@ -59,7 +59,7 @@ impl Stager<'_> {
             let id = Uuid::now_v7();
             let passed = self.pass(id, known, reader.clone()).await;
             if !matches!(passed, Ok(Passed::Done(_))) && !self.dry_run {
-                discard(self.table, &[id]).await;
+                Log::of(self.table).discard(&[id]).await;
             }
             match passed? {
                 Passed::Done(attempt) => return Ok(*attempt),
@@ -111,15 +111,6 @@ impl Stager<'_> {
                 Err(error),
             ) => Err(error.into()),
             (passed, _) => self.run.check().and(passed),
-        }
-    }
-}
-
-/// Removes attempts that nobody can commit. `recover` removes what this fails to.
-pub(crate) async fn discard(table: &Table, attempts: &[Uuid]) {
-    for &attempt in attempts {
-        if let Err(error) = table.storage.delete_prefix(&Log::of(table).staging(attempt)).await {
-            tracing::warn!(%error, "staged files are left behind");
         }
     }
 }

@@ -9,14 +9,18 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::control::Run;
+use crate::plan::columns::agree;
 use crate::plan::feed::changes;
-use crate::state::commit::closed;
+use crate::state::Column;
+use crate::state::commit::{Commit, Mode, closed};
 use crate::state::entry::{from_json, to_json};
 use crate::state::files::CONCURRENCY;
 use crate::state::log::Log;
 use crate::state::staged::Staged;
-use crate::write::{Load, Mode, commit_load};
-use crate::{Catalog, Control, Input, PipelineError, Table, WriteConfig, WriteReport, catalog};
+use crate::write::Load;
+use crate::{
+    Catalog, ColumnNames, Control, Input, PipelineError, Table, WriteConfig, WriteReport, catalog,
+};
 
 /// Stands for one worker's staged files. It prints as one line of JSON, and parses back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,7 +143,9 @@ impl Table {
         let mut shares = shares?.into_iter();
         let first = shares.next().ok_or(PipelineError::Empty)?;
         let staged = shares.try_fold(first, merged)?;
-        commit_load(self, &staged, head, Mode::Ticketed, options, run).await?.ok_or_else(|| {
+        let commit =
+            Commit { table: self, staged: &staged, mode: Mode::Ticketed, options, rewrite: None };
+        commit.run(head, run).await?.ok_or_else(|| {
             PipelineError::Refused("the table's columns or partitioning have changed since the tickets were staged; stage them again".into())
         })
     }
@@ -201,17 +207,16 @@ fn difference(a: &Staged, b: &Staged) -> Option<String> {
             ));
         }
     }
-    let (a, b) = (a.definition.columns(), b.definition.columns());
+    let snapshots = a.definition.snapshot.as_ref().zip(b.definition.snapshot.as_ref());
+    schema_difference(a.definition.columns(), b.definition.columns())
+        .or_else(|| snapshots.and_then(|(a, b)| schema_difference(&a.columns, &b.columns)))
+}
+
+fn schema_difference(a: &[Column], b: &[Column]) -> Option<String> {
     let changes = changes(a, b);
-    let is_named_alike = || crate::plan::columns::agree(a, b, crate::ColumnNames::Lower);
-    (!changes.is_empty() || !is_named_alike()).then(|| {
-        format!(
-            "the schema: {}",
-            if changes.is_empty() {
-                "clashing names are cleaned differently".into()
-            } else {
-                changes.join("; ")
-            }
-        )
-    })
+    if !changes.is_empty() {
+        return Some(format!("the schema: {}", changes.join("; ")));
+    }
+    (!agree(a, b, ColumnNames::Lower))
+        .then(|| "the schema: clashing names are cleaned differently".into())
 }

@@ -9,16 +9,13 @@ use crate::control::Run;
 use crate::input::Opened;
 use crate::plan::{Plan, Request};
 use crate::rejects::Rejects;
-use crate::stage::{Attempt, Planner, Stager, discard};
-use crate::state::commit::{Commit, Outcome};
+use crate::stage::{Attempt, Planner, Stager};
+use crate::state::commit::{Commit, Mode};
 use crate::state::entry::{Action, now};
 use crate::state::foreign::Foreign;
 use crate::state::log::{Head, Log};
 use crate::state::staged::Staged;
-use crate::{
-    CommitOptions, Effect, Input, LoadStrategy, PipelineError, Table, WriteConfig, WriteReport,
-    catalog,
-};
+use crate::{CommitOptions, Input, PipelineError, Table, WriteConfig, WriteReport, catalog};
 
 /// How often a load is staged again because other writers keep changing the table's schema.
 const MAX_RESTAGES: usize = 8;
@@ -69,19 +66,17 @@ impl Load {
             self.run.unless_cancelled(catalog.check_reachable()).await?;
         }
         let (opened, reader) = self.open(input).await?;
+        let (mode, options) = (Mode::direct_unless(self.config.dry_run), self.commit_options());
         for _ in 0..if reader.is_replayable() { MAX_RESTAGES } else { 1 } {
             let staged = self.stage(&mut head, &opened, reader.clone()).await?;
-            let result = self.commit(&staged, head).await;
-            let is_committed = match &result {
-                Ok(report) => report.as_ref().is_some_and(|report| {
-                    !report.already_loaded && !report.files_written.is_empty()
-                }),
-                Err(error) => error.effect() == Effect::Committed,
+            let commit = Commit {
+                table: &self.table,
+                staged: &staged,
+                mode,
+                options: &options,
+                rewrite: None,
             };
-            if !is_committed && !self.config.dry_run {
-                discard(&self.table, &staged.attempts).await;
-            }
-            if let Some(report) = result? {
+            if let Some(report) = commit.run(head, &self.run).await? {
                 return Ok(report);
             }
             match self.head_unless_loaded().await? {
@@ -92,8 +87,17 @@ impl Load {
         Err(PipelineError::Conflict("another writer changed the table's columns meanwhile; nothing was written, so run the load again".into()))
     }
 
+    fn commit_options(&self) -> CommitOptions {
+        CommitOptions {
+            load_id: self.config.load_id.clone(),
+            allow_empty: self.config.allow_empty,
+            catalog: self.config.catalog.clone(),
+            control: self.config.control.clone(),
+        }
+    }
+
     /// The table's state, unless it has this load already.
-    pub(crate) async fn head_unless_loaded(&self) -> Result<Option<Head>, PipelineError> {
+    async fn head_unless_loaded(&self) -> Result<Option<Head>, PipelineError> {
         let (log, load_id) = (Log::of(&self.table), self.config.load_id.as_deref());
         let (head, unfinished) = match self.config.dry_run {
             true => log.peek().await?,
@@ -199,7 +203,7 @@ impl Load {
         };
         let saved = self.save_rejects(written.rejects, staged.records_read).await;
         if saved.is_err() && !config.dry_run {
-            discard(&self.table, &staged.attempts).await;
+            Log::of(&self.table).discard(&staged.attempts).await;
         }
         saved.map(|()| staged)
     }
@@ -218,92 +222,5 @@ impl Load {
         } else {
             Ok(())
         }
-    }
-
-    /// `None` if the files no longer fit the table.
-    async fn commit(
-        &self,
-        staged: &Staged,
-        head: Head,
-    ) -> Result<Option<WriteReport>, PipelineError> {
-        let config = &self.config;
-        let options = CommitOptions {
-            load_id: config.load_id.clone(),
-            allow_empty: config.allow_empty,
-            catalog: config.catalog.clone(),
-            control: config.control.clone(),
-        };
-        commit_load(&self.table, staged, head, Mode::of(config.dry_run), &options, &self.run).await
-    }
-}
-
-/// How a load is committed.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Mode {
-    Direct,
-    Ticketed,
-    DryRun,
-}
-
-impl Mode {
-    fn of(dry_run: bool) -> Self {
-        if dry_run { Self::DryRun } else { Self::Direct }
-    }
-}
-
-/// Commits and registers staged files. `None` if they no longer fit the table.
-pub(crate) async fn commit_load(
-    table: &Table,
-    staged: &Staged,
-    head: Head,
-    mode: Mode,
-    options: &CommitOptions,
-    run: &Run,
-) -> Result<Option<WriteReport>, PipelineError> {
-    let dry_run = mode == Mode::DryRun;
-    if staged.records_read == 0 {
-        let replaces = staged.action != Action::Load(LoadStrategy::Append);
-        if replaces && !options.allow_empty {
-            return Err(PipelineError::Empty);
-        }
-        if !matches!(staged.action, Action::Load(strategy) if strategy.writes_snapshot()) {
-            return Ok(Some(WriteReport {
-                dry_run,
-                notes: staged.notes.clone(),
-                ..WriteReport::default()
-            }));
-        }
-    }
-    let commit = Commit {
-        table,
-        staged,
-        load_id: options.load_id.as_deref(),
-        is_ticketed: mode == Mode::Ticketed,
-        rewrite: None,
-    };
-    if let Some(catalog) = &options.catalog {
-        run.unless_cancelled(catalog.check_tables(table, &head.definition, &staged.definition))
-            .await?;
-    }
-    if dry_run {
-        return Ok(commit
-            .entry(&head)
-            .await?
-            .map(|entry| WriteReport { dry_run, ..commit.report(&entry) }));
-    }
-    match commit.run(head, run).await? {
-        Outcome::Committed { number, entry } => catalog::after_commit(
-            table,
-            options.catalog.as_ref(),
-            number,
-            &entry,
-            commit.report(&entry),
-        )
-        .await
-        .map(Some),
-        Outcome::AlreadyLoaded => {
-            catalog::catch_up(table, options.catalog.as_ref()).await.map(Some)
-        }
-        Outcome::Stale => Ok(None),
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Entry N is created only after entry N−1 is finished, so at most the last one is unfinished.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -12,6 +13,7 @@ use uuid::Uuid;
 
 use super::Definition;
 use super::entry::{Entry, from_json, to_json};
+use super::files::{CONCURRENCY, Partitions};
 use crate::{PipelineError, Table};
 
 /// The state as of one entry. Entry 0 is the empty table.
@@ -118,7 +120,7 @@ impl Log {
     pub(crate) async fn settle(&self) -> Result<Head, PipelineError> {
         let (head, unfinished) = self.peek().await?;
         if let Some(entry) = unfinished {
-            self.finish(head.number, entry).await?;
+            self.finish(head.number, &entry).await?;
         }
         Ok(head)
     }
@@ -152,11 +154,8 @@ impl Log {
     }
 
     /// Does what an entry says. Every step can be repeated, also by several writers at once.
-    pub(crate) async fn finish(
-        &self,
-        mut number: u64,
-        mut entry: Entry,
-    ) -> Result<(), PipelineError> {
+    pub(crate) async fn finish(&self, mut number: u64, entry: &Entry) -> Result<(), PipelineError> {
+        let mut entry = Cow::Borrowed(entry);
         loop {
             let applied = self.apply(number, &entry).await;
             if !self.has_entry(number + 1).await? {
@@ -165,8 +164,17 @@ impl Log {
             // Someone else finished it first, so a failure here means nothing. But a stalled copy
             // may have brought back a file that a later entry has deleted.
             match self.redo_later_deletes(number, &entry).await? {
-                Some(last) => (number, entry) = last,
+                Some((last, unfinished)) => (number, entry) = (last, Cow::Owned(unfinished)),
                 None => return Ok(()),
+            }
+        }
+    }
+
+    /// Removes attempts that nobody can commit. `recover` removes what this fails to.
+    pub(crate) async fn discard(&self, attempts: &[Uuid]) {
+        for &attempt in attempts {
+            if let Err(error) = self.storage.delete_prefix(&self.staging(attempt)).await {
+                tracing::warn!(%error, "staged files are left behind");
             }
         }
     }
@@ -180,24 +188,20 @@ impl Log {
         self.storage.move_all(&moves).await?;
         self.storage.delete_all(&entry.deletes).await?;
 
-        let closed = entry
-            .attempts
-            .iter()
-            .filter(|_| entry.closes_attempts)
-            .map(|&attempt| self.attempt_marker(attempt));
-        let markers: Vec<String> =
-            closed.chain(entry.load_id.as_deref().map(|id| self.load_marker(id))).collect();
         let mark = |path: String| async move {
             self.storage.upload(&path, number.to_string().into()).await
         };
-        stream::iter(markers).map(mark).buffer_unordered(16).try_collect::<()>().await?;
-        let clear =
-            |attempt| async move { self.storage.delete_prefix(&self.staging(attempt)).await };
-        stream::iter(entry.attempts.clone())
-            .map(clear)
-            .buffer_unordered(16)
-            .try_collect::<()>()
-            .await?;
+        if let Some(load_id) = &entry.load_id {
+            mark(self.load_marker(load_id)).await?;
+        }
+        let close = |attempt| async move {
+            if entry.closes_attempts {
+                mark(self.attempt_marker(attempt)).await?;
+            }
+            self.storage.delete_prefix(&self.staging(attempt)).await
+        };
+        let closing = stream::iter(entry.attempts.clone()).map(close);
+        closing.buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
 
         Ok(self.storage.upload(&self.hint_path(), to_json(&Hint { finished: number })?).await?)
     }
@@ -225,5 +229,29 @@ impl Log {
             self.storage.delete_all(&replaced).await?;
         }
         Ok(None)
+    }
+
+    /// Those of the listed files that the log has published and, by entry `last`, deleted. They are
+    /// late copies, whose writer is about to delete them again or has died. It reads every entry.
+    pub(crate) async fn strays(
+        &self,
+        listed: &[Partitions],
+        last: u64,
+    ) -> Result<HashSet<String>, PipelineError> {
+        let files = listed.iter().flat_map(|partitions| partitions.values().flatten());
+        let listed: HashSet<&String> = files.map(|file| &file.info.path).collect();
+        let (mut published, mut strays) = (HashSet::default(), HashSet::default());
+        let mut entries =
+            stream::iter(1..=last).map(|number| self.entry(number)).buffered(CONCURRENCY);
+        while let Some(entry) = entries.try_next().await? {
+            let Some(Entry { moves, deletes, .. }) = entry else { continue };
+            for (_, path) in moves.into_iter().filter(|(_, path)| listed.contains(path)) {
+                // Numbering starts again in a partition that someone has emptied by hand.
+                strays.remove(&path);
+                published.insert(path);
+            }
+            strays.extend(deletes.into_iter().filter(|path| published.contains(path)));
+        }
+        Ok(strays)
     }
 }

@@ -1,7 +1,9 @@
 //! What lakeql keeps under `_lakeql/`, and the commit protocol over it.
 
+mod case;
 pub(crate) mod commit;
 mod definition;
+mod draft;
 pub(crate) mod entry;
 pub(crate) mod files;
 pub(crate) mod foreign;

@@ -15,14 +15,14 @@ use crate::input::fetch;
 use crate::plan::Plan;
 use crate::plan::names::{resolve, unknown_column};
 use crate::plan::target::is_directory_column;
-use crate::stage::{Attempt, Planner, Stager, discard};
-use crate::state::commit::{Commit, Outcome, Rewrite};
+use crate::stage::{Attempt, Planner, Stager};
+use crate::state::commit::{Commit, Mode, Rewrite};
 use crate::state::entry::{Action, now};
 use crate::state::files::{CONCURRENCY, DataFile, Partitions, read_footer};
 use crate::state::log::Log;
 use crate::state::staged::Staged;
 use crate::state::{Column, Definition, History, Kind, fields_of};
-use crate::{Catalog, Control, Effect, FileOptions, PipelineError, Table, WriteReport, catalog};
+use crate::{Catalog, CommitOptions, Control, FileOptions, PipelineError, Table, WriteReport};
 
 /// How often a change of type starts again because loads keep adding files of the old type.
 const MAX_TRIES: usize = 3;
@@ -104,7 +104,12 @@ impl Compaction<'_> {
         let mut rewrite =
             Rewrite { inputs: Vec::new(), since: head.number, changes_types: history != *before };
 
-        let partitions = table.history(before, self.version).files(pruner.as_ref()).await?;
+        let mut partitions = table.history(before, self.version).files(pruner.as_ref()).await?;
+        // Merging a late copy of a replaced file would bring its rows back for good.
+        let strays = log.strays(std::slice::from_ref(&partitions), head.number).await?;
+        for files in partitions.values_mut() {
+            files.retain(|file| !strays.contains(&file.info.path));
+        }
         let staged = self.choose_and_stage(&history, partitions, &mut rewrite).await;
         let staged = match staged {
             Ok(Some(staged)) => staged,
@@ -118,37 +123,12 @@ impl Compaction<'_> {
             }
             Err(error) => return Err(error),
         };
-        let commit = Commit {
-            table,
-            staged: &staged,
-            load_id: None,
-            is_ticketed: false,
-            rewrite: Some(&rewrite),
-        };
-        if options.dry_run {
-            return Ok(commit.entry(&head).await?.map(|entry| commit.report(&entry)));
-        }
-        match commit.run(head, self.run).await {
-            Ok(Outcome::Committed { number, entry }) => {
-                let mut report = commit.report(&entry);
-                if options.catalog.is_some() || rewrite.changes_types {
-                    report = catalog::after_commit(
-                        table,
-                        options.catalog.as_ref(),
-                        number,
-                        &entry,
-                        report,
-                    )
-                    .await?;
-                }
-                Ok(Some(report))
-            }
-            Err(error) if error.effect() == Effect::Committed => Err(error),
-            uncommitted => {
-                discard(table, &staged.attempts).await;
-                uncommitted.map(|_| None)
-            }
-        }
+        let mode = Mode::direct_unless(options.dry_run);
+        let options =
+            &CommitOptions { catalog: options.catalog.clone(), ..CommitOptions::default() };
+        Commit { table, staged: &staged, mode, options, rewrite: Some(&rewrite) }
+            .run(head, self.run)
+            .await
     }
 
     /// The table's history with the requested types.

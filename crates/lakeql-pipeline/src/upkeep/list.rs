@@ -2,6 +2,7 @@
 
 use lakeql_partition::{Filter, Pruner};
 
+use crate::state::files::Partitions;
 use crate::state::log::Log;
 use crate::state::{Definition, History};
 use crate::{PipelineError, Table};
@@ -24,22 +25,29 @@ impl Table {
     pub async fn files(&self, filter: &Filter) -> Result<Vec<String>, PipelineError> {
         let (head, _) = Log::of(self).peek().await?;
         self.check_exists(&head.definition).await?;
+        let listings = self.listings(&head.definition, filter).await?.into_iter();
+        let files = listings.flat_map(|partitions| partitions.into_values().flatten());
+        Ok(files.map(|file| file.info.path).collect())
+    }
+
+    /// The matching files of each data directory.
+    pub(super) async fn listings(
+        &self,
+        definition: &Definition,
+        filter: &Filter,
+    ) -> Result<Vec<Partitions>, PipelineError> {
         let (mut listings, mut is_filtered) = (Vec::new(), false);
-        if let Some(history) = &head.definition.history {
+        if let Some(history) = &definition.history {
             let pruner = pruner(history, filter)?;
             is_filtered = pruner.is_some();
             for version in &history.versions {
                 listings.push(self.history(history, version.number).files(pruner.as_ref()).await?);
             }
         }
-        if head.definition.snapshot.is_some() && !is_filtered {
+        if definition.snapshot.is_some() && !is_filtered {
             listings.push(self.snapshot().files(None).await?);
         }
-        Ok(listings
-            .into_iter()
-            .flat_map(|partitions| partitions.into_values().flatten())
-            .map(|file| file.info.path)
-            .collect())
+        Ok(listings)
     }
 
     /// The table's zone, in which a time without an offset is meant.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
+use lakeql_partition::Filter;
 use serde::Serialize;
 use uuid::Uuid;
 
 use crate::state::entry::{Action, Entry, now};
-use crate::state::log::Log;
+use crate::state::log::{Head, Log};
 use crate::{PipelineError, Table};
 
 /// What [`Table::recover`] did.
@@ -20,6 +21,8 @@ pub struct Recovery {
     pub attempts_removed: usize,
     /// The attempts left alone, as too recent to be abandoned.
     pub attempts_kept: usize,
+    /// The replaced files that a stalled writer had copied back, and that are deleted again.
+    pub late_copies_removed: usize,
 }
 
 impl Table {
@@ -30,55 +33,77 @@ impl Table {
     pub async fn recover(&self, older_than: Duration) -> Result<Recovery, PipelineError> {
         let log = Log::of(self);
         let finished_load = log.peek().await?.1.is_some();
-        let mut head = log.settle().await?;
+        let head = log.settle().await?;
 
-        let attempts = log.attempts().await?;
-        let is_abandoned =
-            |touched: &SystemTime| touched.elapsed().unwrap_or_default() >= older_than;
-        let abandoned: Vec<Uuid> = attempts
-            .iter()
-            .filter(|(_, touched)| is_abandoned(touched))
-            .map(|(&id, _)| id)
-            .collect();
+        let listings = self.listings(&head.definition, &Filter::default()).await?;
+        let strays = Vec::from_iter(log.strays(&listings, head.number).await?);
+        self.storage.delete_all(&strays).await?;
+
+        let mut attempts = log.attempts().await?;
+        let is_abandoned = |_: &Uuid, touched: &mut SystemTime| {
+            touched.elapsed().unwrap_or_default() >= older_than
+        };
+        let abandoned: Vec<Uuid> =
+            attempts.extract_if(.., is_abandoned).map(|(id, _)| id).collect();
         let recovery = Recovery {
             finished_load,
             attempts_removed: abandoned.len(),
-            attempts_kept: attempts.len() - abandoned.len(),
+            attempts_kept: attempts.len(),
+            late_copies_removed: strays.len(),
         };
-        while !abandoned.is_empty() {
-            let entry = Entry {
-                id: Uuid::now_v7(),
-                time: now(),
-                action: Action::Abort,
-                load_id: None,
-                attempts: abandoned.clone(),
-                closes_attempts: true,
-                records: 0,
-                definition: head.definition,
-                moves: Vec::new(),
-                deletes: Vec::new(),
-            };
-            if log.try_append(head.number + 1, &entry).await? {
-                return log.finish(head.number + 1, entry).await.map(|()| recovery);
-            }
-            head = log.settle().await?;
+        if !abandoned.is_empty() {
+            log.abort(abandoned, head).await?;
         }
         Ok(recovery)
     }
 }
 
 impl Log {
-    /// The attempts that have staged files, and when each last wrote one.
+    /// The attempts that have a staging directory, and when each last showed life.
     pub(super) async fn attempts(&self) -> Result<BTreeMap<Uuid, SystemTime>, PipelineError> {
-        let (root, mut attempts) = (self.staging_root(), BTreeMap::new());
+        let root = self.staging_root();
+        let attempt_of = |path: &str| path.get(root.len() + 1..)?.split('/').next()?.parse().ok();
+        let mut attempts = BTreeMap::new();
         for file in self.storage.list(&root).await? {
-            if let Some(id) =
-                file.path[root.len() + 1..].split('/').next().and_then(|name| name.parse().ok())
-            {
+            if let Some(id) = attempt_of(&file.path) {
                 let touched = attempts.entry(id).or_insert(file.modified);
                 *touched = file.modified.max(*touched);
             }
         }
+        // A disk does not list a half-written file, and that may be all that an attempt left.
+        let directories = self.storage.list_directory(&root).await?.directories;
+        for id in directories.iter().filter_map(|path| attempt_of(path)) {
+            attempts.entry(id).or_insert_with(|| started(id));
+        }
         Ok(attempts)
     }
+
+    /// Removes staging through the log, so that its writer can no longer commit it.
+    async fn abort(&self, attempts: Vec<Uuid>, mut head: Head) -> Result<(), PipelineError> {
+        loop {
+            let entry = Entry {
+                id: Uuid::now_v7(),
+                time: now(),
+                action: Action::Abort,
+                load_id: None,
+                attempts: attempts.clone(),
+                closes_attempts: true,
+                records: 0,
+                definition: head.definition,
+                moves: Vec::new(),
+                deletes: Vec::new(),
+            };
+            if self.try_append(head.number + 1, &entry).await? {
+                return self.finish(head.number + 1, &entry).await;
+            }
+            head = self.settle().await?;
+        }
+    }
+}
+
+fn started(attempt: Uuid) -> SystemTime {
+    let (seconds, nanoseconds) = attempt.get_timestamp().map_or((0, 0), |time| time.to_unix());
+    SystemTime::UNIX_EPOCH
+        .checked_add(Duration::new(seconds, nanoseconds))
+        .unwrap_or_else(SystemTime::now)
 }

@@ -1,0 +1,228 @@
+//! The six guarantees, and stopping a load.
+
+use futures::future::join_all;
+use lakeql_pipeline::LoadStrategy::{Append, FullLoad, FullLoadAppend, OverwritePartitions};
+use lakeql_pipeline::read::Source;
+use lakeql_pipeline::storage::DiskStorage;
+use lakeql_pipeline::{Effect, Input, PipelineError, Table, execute_write_pipeline};
+
+use crate::store::{Request, Stalled, killed_at, recorded};
+use crate::support::*;
+
+#[tokio::test]
+async fn a_load_that_fails_before_its_commit_changes_nothing() {
+    let table = memory();
+    load(&table, FullLoadAppend, &[11]).await.unwrap();
+    let before = paths(&table).await;
+    let cut = Source::bytes("cut.ndjson", "{\"id\":21,\"dtg\":\"2025-01-01\"}\n{\"id\":");
+    for input in [Input::sources(vec![cut]), rows(&[]), rows(&[21, 20])] {
+        let error =
+            execute_write_pipeline(input, &table, by_day(FullLoadAppend)).await.unwrap_err();
+        assert_eq!((error.effect(), &paths(&table).await), (Effect::Unchanged, &before), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_load_killed_after_its_commit_is_finished_by_recover_or_the_next_load() {
+    let table = memory();
+    let killed = killed_at(&table, Request::CopyLands);
+    assert!(matches!(
+        load(&killed, Append, &[11, 12]).await,
+        Err(PipelineError::PublishPending(_))
+    ));
+    assert!(table.describe().await.unwrap().has_unfinished_load);
+
+    let recovered = copy(&**table.storage()).await;
+    assert!(recover(&recovered).await.finished_load);
+    assert_eq!(history(&recovered).await, [11, 12]);
+    load(&table, Append, &[21]).await.unwrap();
+    assert_eq!(history(&table).await, [11, 12, 21]);
+}
+
+#[tokio::test]
+async fn only_its_own_old_files_are_deleted_and_only_after_the_new_ones_are_there() {
+    let table = memory();
+    let old = load(&table, FullLoadAppend, &[11]).await.unwrap().files_written;
+    let bystanders = [
+        "NOTES.txt",
+        "latest.parquet/_SUCCESS",
+        "latest.parquet/README",
+        "latest.parquet2/a.parquet",
+    ];
+    for path in bystanders {
+        table.storage().upload(path, "kept".into()).await.unwrap();
+    }
+    let (client, calls) = recorded(&table);
+    let report = load(&client, FullLoad, &[21]).await.unwrap();
+
+    assert_eq!(report.files_removed, old[1..]);
+    let changes: Vec<_> = calls
+        .lock()
+        .unwrap()
+        .iter()
+        .map(|call| (call.request, call.path.clone()))
+        .filter(|(request, path)| *request != Request::List && !path.starts_with("_lakeql"))
+        .collect();
+    assert_eq!(
+        changes,
+        [(Request::CopyLands, report.files_written[0].clone()), (Request::Delete, old[1].clone())]
+    );
+}
+
+#[tokio::test]
+async fn a_repeated_load_id_writes_nothing() {
+    let table = memory();
+    let ids = ["", "run/1", "RUN/1", "../\0\n", &"é".repeat(5000)];
+    for is_repeat in [false, true] {
+        for load_id in ids {
+            let report =
+                execute_write_pipeline(rows(&[11]), &table, with_id(by_day(Append), load_id))
+                    .await
+                    .unwrap();
+            assert_eq!(
+                (report.already_loaded, report.files_written.is_empty()),
+                (is_repeat, is_repeat)
+            );
+        }
+    }
+    assert_eq!(history(&table).await, [11; 5]);
+}
+
+fn on_disk(directory: &tempfile::TempDir) -> Table {
+    Table::new(std::sync::Arc::new(DiskStorage::new(directory.path().join("table")).unwrap()))
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn concurrent_appends_all_land() {
+    let directory = tempfile::tempdir().unwrap();
+    for table in [memory(), on_disk(&directory)] {
+        let loads: Vec<_> = (1..=8).map(|tens| [10 * tens + 1, 10 * tens + 2]).collect();
+        for result in join_all(loads.iter().map(|ids| load(&table, Append, ids))).await {
+            result.unwrap();
+        }
+        assert_eq!(history(&table).await, loads.concat());
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn of_concurrent_replacements_one_wins_whole() {
+    let directory = tempfile::tempdir().unwrap();
+    for table in [memory(), on_disk(&directory)] {
+        let loads: Vec<Vec<_>> =
+            (1..=8).map(|tens| (1..=4).map(|day| 10 * tens + day).collect()).collect();
+        for result in join_all(loads.iter().map(|ids| load(&table, OverwritePartitions, ids))).await
+        {
+            result.unwrap();
+        }
+        assert!(loads.contains(&history(&table).await));
+    }
+}
+
+#[tokio::test]
+async fn an_append_makes_the_same_few_requests_however_many_loads_came_before() {
+    let table = memory();
+    let requests = async || {
+        let (client, calls) = recorded(&table);
+        load(&client, Append, &[11]).await.unwrap();
+        let mut calls = calls.lock().unwrap().clone();
+        assert!(
+            calls
+                .iter()
+                .all(|call| call.request != Request::List || call.path.contains("/staging/"))
+        );
+        calls.retain(|call| call.request != Request::CopyStarts);
+        calls.len()
+    };
+    load(&table, Append, &[11]).await.unwrap();
+    let early = requests().await;
+    for number in 0..200 {
+        let config = with_id(by_day(Append), &number.to_string());
+        execute_write_pipeline(rows(&[2 + number % 8]), &table, config).await.unwrap();
+    }
+    assert_eq!((early, requests().await), (11, 11));
+}
+
+#[tokio::test]
+async fn a_dropped_future_leaves_nothing() {
+    let table = memory();
+    let stalled = Stalled::at(&table, Request::Put, |client| async move {
+        load(&client, Append, &[11, 12]).await
+    })
+    .await;
+    // The load's own task holds a client of the store until it has cleaned up.
+    stalled.drop_future().await;
+    eventually(async || std::sync::Arc::strong_count(table.storage()) == 1).await;
+    assert_eq!(paths(&table).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_future_dropped_after_the_commit_still_publishes() {
+    let table = memory();
+    let stalled = Stalled::at(&table, Request::CopyLands, |client| async move {
+        load(&client, Append, &[11, 12]).await
+    })
+    .await;
+    stalled.drop_future().await;
+    eventually(async || history(&table).await == [11, 12]).await;
+}
+
+#[tokio::test]
+async fn cancelling_stops_a_load_until_it_has_committed() {
+    for (request, expected) in [(Request::Put, &[][..]), (Request::CopyLands, &[11, 12])] {
+        let (table, config) = (memory(), by_day(Append));
+        let control = config.control.clone();
+        let work =
+            |client| async move { execute_write_pipeline(rows(&[11, 12]), &client, config).await };
+        let stalled = Stalled::at(&table, request, work).await;
+        control.cancel();
+        assert_eq!(
+            matches!(stalled.finish().await, Err(PipelineError::Cancelled)),
+            expected.is_empty()
+        );
+        assert_eq!(
+            (history(&table).await, staged_paths(&table).await),
+            (expected.to_vec(), vec![])
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_dry_run_reports_and_creates_nothing() {
+    let directory = tempfile::tempdir().unwrap();
+    let (table, mut config) = (on_disk(&directory), by_day(OverwritePartitions));
+    config.dry_run = true;
+    let report = execute_write_pipeline(rows(&[11, 12]), &table, config.clone()).await.unwrap();
+    assert_eq!((report.dry_run, report.files_written.len(), report.schema.len()), (true, 2, 2));
+    assert!(!directory.path().join("table").exists());
+
+    let old = load(&table, Append, &[11, 12]).await.unwrap().files_written;
+    let before = paths(&table).await;
+    let report = execute_write_pipeline(rows(&[21]), &table, config).await.unwrap();
+    assert_eq!((report.files_removed, paths(&table).await), (old[..1].to_vec(), before));
+}
+
+#[tokio::test]
+async fn an_empty_load_changes_nothing_unless_it_is_allowed_to() {
+    let table = memory();
+    load(&table, FullLoadAppend, &[11]).await.unwrap();
+    let before = paths(&table).await;
+    assert_eq!(load(&table, Append, &[]).await.unwrap().records_written, 0);
+    assert_says(load(&table, OverwritePartitions, &[]).await, &["--allow-empty"]);
+    assert_eq!(paths(&table).await, before);
+
+    let mut config = by_day(FullLoad);
+    config.allow_empty = true;
+    execute_write_pipeline(rows(&[]), &table, config).await.unwrap();
+    assert_eq!(Contents::of(&table).await, Contents { history: vec![11], snapshot: vec![] });
+}
+
+#[tokio::test]
+async fn recover_removes_an_attempt_that_left_only_a_half_written_file() {
+    let directory = tempfile::tempdir().unwrap();
+    let attempt =
+        directory.path().join("table/_lakeql/staging/01900000-0000-7000-8000-000000000000");
+    std::fs::create_dir_all(&attempt).unwrap();
+    std::fs::write(attempt.join(".lakeql-a1b2c3.tmp"), "PAR1").unwrap();
+    assert_eq!(recover(&on_disk(&directory)).await.attempts_removed, 1);
+    assert!(!attempt.exists());
+}

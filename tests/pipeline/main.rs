@@ -1,0 +1,13 @@
+//! The pipeline through its public API. Property tests read `PROPTEST_CASES` and
+//! `PROPTEST_RNG_SEED`.
+
+mod faults;
+mod guarantees;
+mod inputs;
+mod interleaving;
+mod round_trip;
+mod scale;
+mod store;
+mod support;
+mod tables;
+mod traps;
