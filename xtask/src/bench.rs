@@ -11,10 +11,14 @@ use crate::{Result, e2e, shell};
 pub(crate) fn run(args: &[&str]) -> Result {
     let scripts = shell::workspace().join("xtask/bench");
     let mut race = Command::new(python(&scripts.join("requirements.txt"))?);
+    if args == ["--library"] {
+        let example = build(&["--package", "lakeql-pipeline", "--example", "interfaces"])?;
+        return shell::run(race.arg(scripts.join("library.py")).arg(example));
+    }
     race.arg(scripts.join("race.py"));
     let flags = args.iter().filter_map(|arg| arg.split('=').next());
     if !flags.into_iter().any(|flag| ["--lakeql", "--help", "-h"].contains(&flag)) {
-        race.arg("--lakeql").arg(build_lakeql()?);
+        race.arg("--lakeql").arg(build(&["--package", "lakeql-cli"])?);
     }
     race.args(args);
     if args.contains(&"--s3") {
@@ -24,9 +28,9 @@ pub(crate) fn run(args: &[&str]) -> Result {
     }
 }
 
-fn build_lakeql() -> Result<PathBuf> {
-    let mut build = shell::cargo(&["build", "--release", "--package", "lakeql-cli"]);
-    let messages = shell::read(build.arg("--message-format=json-render-diagnostics"))?;
+fn build(target: &[&str]) -> Result<PathBuf> {
+    let mut build = shell::cargo(&["build", "--release"]);
+    let messages = shell::read(build.args(target).arg("--message-format=json-render-diagnostics"))?;
     let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
     Ok(binary.ok_or("the build made no executable")?)

@@ -7,80 +7,10 @@ use foldhash::HashMap;
 use lakeql_partition::PartitionPath;
 
 use super::Limits;
+use super::backlog::Backlog;
 use super::encode::{Content, Group};
 use super::pack::Piece;
-use super::spill::{Extent, Spill};
-
-/// The allocator's rounding, and the entry in the list.
-const PIECE_OVERHEAD: usize = 48;
-
-/// The rows of one future row group.
-#[derive(Default)]
-pub(super) struct Backlog {
-    pub(super) rows: usize,
-    unpacked_bytes: usize,
-    /// The last spilled run of pieces. Each run names the one before, so that memory does not grow
-    /// with the number of spills.
-    spilled: Extent,
-    pieces: Vec<Vec<u8>>,
-    held: usize,
-}
-
-/// A backlog's pieces, all in memory.
-pub(super) struct Loaded {
-    runs: Vec<Vec<u8>>,
-    pieces: Vec<Vec<u8>>,
-}
-
-/// A spilled run is the extent of the run before, the number of pieces, their lengths, the pieces.
-const RUN_HEADER_WORDS: usize = 3;
-
-fn word(run: &[u8], index: usize) -> u64 {
-    u64::from_le_bytes(run.as_chunks().0[index])
-}
-
-impl Backlog {
-    fn spill(&mut self, spill: &Spill) -> io::Result<()> {
-        if !self.pieces.is_empty() {
-            let pieces = std::mem::take(&mut self.pieces);
-            let lengths = pieces.iter().map(|piece| piece.len() as u64);
-            let words = [self.spilled.offset, self.spilled.length, pieces.len() as u64]
-                .into_iter()
-                .chain(lengths);
-            let header: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
-            self.spilled = spill.write([&header].into_iter().chain(&pieces).map(Vec::as_slice))?;
-            self.held = 0;
-        }
-        Ok(())
-    }
-
-    pub(super) fn load(self, spill: &Spill) -> io::Result<Loaded> {
-        let (mut runs, mut extent) = (Vec::new(), self.spilled);
-        while extent.length > 0 {
-            let run = spill.read(extent)?;
-            extent = Extent { offset: word(&run, 0), length: word(&run, 1) };
-            runs.push(run);
-        }
-        runs.reverse();
-        Ok(Loaded { runs, pieces: self.pieces })
-    }
-}
-
-impl Loaded {
-    pub(super) fn pieces(&self) -> Vec<&[u8]> {
-        let mut pieces = Vec::new();
-        for run in &self.runs {
-            let count = word(run, 2) as usize;
-            let mut start = 8 * (RUN_HEADER_WORDS + count);
-            for length in (0..count).map(|index| word(run, RUN_HEADER_WORDS + index) as usize) {
-                pieces.push(&run[start..start + length]);
-                start += length;
-            }
-        }
-        pieces.extend(self.pieces.iter().map(Vec::as_slice));
-        pieces
-    }
-}
+use super::spill::Spill;
 
 pub(super) struct Partition {
     pub(super) target: usize,
@@ -96,18 +26,8 @@ pub(super) struct Partition {
 }
 
 impl Partition {
-    fn held(&self) -> usize {
-        let groups = self.groups.iter().flatten().map(Group::held);
-        self.full.iter().chain([&self.open]).map(|backlog| backlog.held).chain(groups).sum()
-    }
-
-    fn spill(&mut self, spill: &Spill) -> io::Result<()> {
-        for group in self.groups.iter_mut().flatten() {
-            if let Content::Memory(bytes) = &group.content {
-                group.content = Content::Spilled(spill.write([&bytes[..]])?);
-            }
-        }
-        self.full.iter_mut().chain([&mut self.open]).try_for_each(|backlog| backlog.spill(spill))
+    fn rows_held(&self) -> usize {
+        self.full.iter().chain([&self.open]).map(|backlog| backlog.held).sum()
     }
 }
 
@@ -129,19 +49,24 @@ pub(super) struct Buffer<'a> {
     by_path: HashMap<(usize, PartitionPath), usize>,
     /// A partition for each full backlog.
     ready: VecDeque<usize>,
-    held: usize,
+    rows_held: usize,
+    groups_held: usize,
+    /// Unless rows are sorted, a full backlog is encoded before any more input is read.
+    encodes_early: bool,
     is_closed: bool,
     limits: Limits,
     spill: &'a Spill,
 }
 
 impl<'a> Buffer<'a> {
-    pub(super) fn new(limits: Limits, spill: &'a Spill) -> Self {
+    pub(super) fn new(limits: Limits, spill: &'a Spill, encodes_early: bool) -> Self {
         Self {
             partitions: Vec::new(),
             by_path: HashMap::default(),
             ready: VecDeque::new(),
-            held: 0,
+            rows_held: 0,
+            groups_held: 0,
+            encodes_early,
             is_closed: false,
             limits,
             spill,
@@ -171,38 +96,56 @@ impl<'a> Buffer<'a> {
         {
             self.seal(id);
         }
-        let open = &mut self.partitions[id].open;
-        let held = piece.bytes.capacity() + piece.bytes.capacity() / 16 + PIECE_OVERHEAD;
-        open.rows += piece.rows;
-        open.unpacked_bytes += piece.unpacked_bytes;
-        open.held += held;
-        open.pieces.push(piece.bytes);
-        self.held += held;
+        self.rows_held += self.partitions[id].open.add(piece);
     }
 
     fn seal(&mut self, id: usize) {
         let partition = &mut self.partitions[id];
         if partition.open.rows > 0 {
+            if self.encodes_early {
+                self.rows_held -= std::mem::take(&mut partition.open.held);
+            }
             partition.full.push_back(std::mem::take(&mut partition.open));
             self.ready.push_back(id);
         }
     }
 
-    /// Spills the largest partitions if the budget is spent.
+    /// Frees memory if the budget is spent. Encoded rows are the cheapest to spill, and a backlog
+    /// that makes a fair row group is better encoded than spilled.
     pub(super) fn make_room(&mut self) -> io::Result<()> {
         let budget = self.limits.buffer_bytes(self.partitions.len());
-        if self.held <= budget {
+        if self.rows_held + self.groups_held <= budget {
             return Ok(());
         }
+        if self.groups_held > budget / 4 {
+            return self.spill_groups();
+        }
         let mut by_size: Vec<(usize, usize)> =
-            self.partitions.iter().map(Partition::held).zip(0..).collect();
+            self.partitions.iter().map(Partition::rows_held).zip(0..).collect();
         by_size.sort_unstable();
-        while self.held > budget - budget / 8
+        while self.rows_held + self.groups_held > budget - budget / 8
             && let Some((held, id)) = by_size.pop()
         {
-            self.partitions[id].spill(self.spill)?;
-            self.held -= held;
+            let Partition { full, open, .. } = &mut self.partitions[id];
+            if self.encodes_early && open.rows >= Limits::GROUP_ROWS / 3 {
+                self.seal(id);
+            } else {
+                full.iter_mut().chain([open]).try_for_each(|backlog| backlog.spill(self.spill))?;
+                self.rows_held -= held;
+            }
         }
+        Ok(())
+    }
+
+    fn spill_groups(&mut self) -> io::Result<()> {
+        for group in
+            self.partitions.iter_mut().flat_map(|partition| &mut partition.groups).flatten()
+        {
+            if let Content::Memory(bytes) = &group.content {
+                group.content = Content::Spilled(self.spill.write([&bytes[..]])?);
+            }
+        }
+        self.groups_held = 0;
         Ok(())
     }
 
@@ -213,7 +156,7 @@ impl<'a> Buffer<'a> {
         }
         self.seal(id);
         let partition = &mut self.partitions[id];
-        self.held -= partition.held();
+        self.rows_held -= partition.rows_held();
         partition.is_sorted = true;
         Some(partition.full.drain(..).collect())
     }
@@ -232,7 +175,7 @@ impl<'a> Buffer<'a> {
             let id = self.ready.pop_front()?;
             let partition = &mut self.partitions[id];
             let Some(backlog) = partition.full.pop_front() else { continue };
-            self.held -= backlog.held;
+            self.rows_held -= backlog.held;
             partition.groups.push_back(None);
             return Some(Job {
                 partition: id,
@@ -243,7 +186,7 @@ impl<'a> Buffer<'a> {
     }
 
     pub(super) fn add_group(&mut self, id: usize, index: usize, group: Group) {
-        self.held += group.held();
+        self.groups_held += group.held();
         let partition = &mut self.partitions[id];
         partition.groups[index - partition.groups_filed] = Some(group);
     }
@@ -264,7 +207,7 @@ impl<'a> Buffer<'a> {
             return None;
         }
         let groups: Vec<Group> = partition.groups.drain(..count).flatten().collect();
-        self.held -= groups.iter().map(Group::held).sum::<usize>();
+        self.groups_held -= groups.iter().map(Group::held).sum::<usize>();
         partition.groups_filed += count;
         partition.files += 1;
         Some(FileParts { index: partition.files - 1, groups })

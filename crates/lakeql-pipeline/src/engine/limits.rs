@@ -39,7 +39,7 @@ impl Limits {
     /// For rows that wait. Each partition also costs its path and its bookkeeping.
     pub(super) fn buffer_bytes(&self, partitions: usize) -> usize {
         let bookkeeping = partitions * (512 + 160 * self.threads);
-        (self.memory / 4 * 3).saturating_sub(bookkeeping).max(self.memory / 8)
+        (self.memory / 8 * 5).saturating_sub(bookkeeping).max(self.memory / 8)
     }
 
     pub(super) fn upload_bytes(&self) -> usize {

@@ -9,6 +9,7 @@
 //! it waits for rows, however many partitions there are.
 
 mod assemble;
+mod backlog;
 mod buffer;
 mod encode;
 mod encodings;

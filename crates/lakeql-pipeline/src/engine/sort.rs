@@ -8,7 +8,7 @@ use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::{ArrowError, SortOptions};
 use arrow_select::interleave::interleave;
 
-use super::buffer::Backlog;
+use super::backlog::Backlog;
 use super::pack::{Packer, Piece, Selection};
 use super::spill::{Extent, Spill};
 use super::unpack::{FewValues, Unpacker};

@@ -70,6 +70,10 @@ struct State<'a> {
 }
 
 impl Pass<'_> {
+    fn sorts(&self) -> bool {
+        self.plan.targets.iter().any(|target| !target.sort_by.is_empty())
+    }
+
     pub(crate) fn run(&self) -> Result<Written, PipelineError> {
         let targets = &self.plan.targets;
         let share = self.limits.vocabulary_bytes() / targets.len();
@@ -81,7 +85,7 @@ impl Pass<'_> {
             .collect::<Result<_, _>>();
         let spill = Spill::default();
         let state = State {
-            buffer: Buffer::new(self.limits, &spill),
+            buffer: Buffer::new(self.limits, &spill, !self.sorts()),
             chunks_joined: 0,
             early: BTreeMap::new(),
             records_read: 0,
@@ -99,7 +103,7 @@ impl Pass<'_> {
         };
 
         workers.on_all_threads(|| workers.read())?;
-        if workers.sorts() {
+        if self.sorts() {
             let next = AtomicUsize::new(0);
             workers.on_all_threads(|| workers.sort_large_partitions(&next))?;
         }
@@ -145,10 +149,6 @@ impl Workers<'_> {
         lock(&self.state).failure.take().map_or(Ok(()), Err)
     }
 
-    fn sorts(&self) -> bool {
-        self.pass.plan.targets.iter().any(|target| !target.sort_by.is_empty())
-    }
-
     fn check(&self, state: &State<'_>) -> Result<(), PipelineError> {
         let has_failed = state.failure.is_some() || self.pass.uploader.has_failed();
         if has_failed { Err(PipelineError::Cancelled) } else { self.pass.run.check() }
@@ -158,7 +158,7 @@ impl Workers<'_> {
         let Pass { plan, limits, scan, .. } = self.pass;
         let mut router = Router::new(plan, self.vocabularies, self.pass.takes_rejects);
         loop {
-            if !self.sorts() {
+            if !self.pass.sorts() {
                 self.encode_ready()?;
             }
             let is_far_ahead = |state: &mut State<'_>| {
