@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError};
 
+use foldhash::HashMap;
+
 use crate::scan::{ChunkSize, Work};
 use crate::source::{Content, Source};
 use crate::text::stream::TextStream;
@@ -20,6 +22,8 @@ pub(crate) struct Cursor {
     bytes_here: Arc<AtomicU64>,
     pub(crate) notes: Vec<String>,
     pub(crate) typing: Typing,
+    /// The first spelling of each name in a CSV header, by its lower case.
+    spellings: HashMap<String, String>,
 }
 
 enum Stream {
@@ -110,6 +114,7 @@ impl Cursor {
                 format,
                 options,
                 &mut self.notes,
+                &mut self.spellings,
             )?),
         })
     }

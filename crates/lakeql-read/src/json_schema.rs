@@ -1,7 +1,7 @@
 //! Column types from a JSON Schema.
 
 use arrow_schema::{DataType, Fields};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::shape::{Shape, dotted};
 use crate::types::{TypeOrigin, instant, list_of};
@@ -31,19 +31,62 @@ struct Walk<'a> {
     steps: usize,
 }
 
-impl Walk<'_> {
-    fn shape(&mut self, schema: &Value, path: &str, depth: usize) -> Result<Shape, ReadError> {
+impl<'a> Walk<'a> {
+    /// Counts a step, and returns what `schema` refers to, if it is a reference.
+    fn step(
+        &mut self,
+        schema: &Value,
+        path: &str,
+        depth: usize,
+    ) -> Result<Option<&'a Value>, ReadError> {
         self.steps += 1;
         if depth > MAX_DEPTH || self.steps > 4 * MAX_COLUMNS {
             return Err(invalid(path, "it refers to itself, or is too large"));
         }
-        if let Some(reference) = schema["$ref"].as_str() {
-            let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
-            let target =
-                target.ok_or_else(|| invalid(path, "`$ref` must point into this schema"))?;
+        let Some(reference) = schema["$ref"].as_str() else { return Ok(None) };
+        let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
+        target.map(Some).ok_or_else(|| invalid(path, "`$ref` must point into this schema"))
+    }
+
+    /// Gathers the keywords of a schema and of the parts in its `allOf`.
+    fn combine(
+        &mut self,
+        schema: &Value,
+        combined: &mut Map<String, Value>,
+        path: &str,
+        depth: usize,
+    ) -> Result<(), ReadError> {
+        if let Some(target) = self.step(schema, path, depth)? {
+            return self.combine(target, combined, path, depth + 1);
+        }
+        for part in schema["allOf"].as_array().into_iter().flatten() {
+            self.combine(part, combined, path, depth + 1)?;
+        }
+        for (key, value) in schema.as_object().into_iter().flatten() {
+            match (key.as_str(), combined.get_mut(key), value.clone()) {
+                ("allOf", ..) => {}
+                ("properties", Some(Value::Object(all)), Value::Object(more)) => all.extend(more),
+                ("required", Some(Value::Array(all)), Value::Array(more)) => all.extend(more),
+                (.., value) => _ = combined.insert(key.clone(), value),
+            }
+        }
+        Ok(())
+    }
+
+    fn shape(&mut self, schema: &Value, path: &str, depth: usize) -> Result<Shape, ReadError> {
+        if let Some(target) = self.step(schema, path, depth)? {
             return self.shape(target, path, depth + 1);
         }
-        if let Some(choices) = ["anyOf", "oneOf"].iter().find_map(|key| schema[key].as_array()) {
+        if schema["allOf"].is_array() {
+            let mut combined = Map::new();
+            self.combine(schema, &mut combined, path, depth)?;
+            return self.shape(&combined.into(), path, depth + 1);
+        }
+        // Beside a type, choices only add constraints.
+        let is_typed = !schema["type"].is_null() || schema["properties"].is_object();
+        if !is_typed
+            && let Some(choices) = ["anyOf", "oneOf"].iter().find_map(|key| schema[key].as_array())
+        {
             let others: Vec<_> = choices.iter().filter(|choice| choice["type"] != "null").collect();
             let [only] = others[..] else { return Ok(Shape::default()) };
             let mut shape = self.shape(only, path, depth + 1)?;
@@ -97,7 +140,8 @@ impl Walk<'_> {
     ) -> Result<(), ReadError> {
         let properties = || schema["properties"].as_object().into_iter().flatten();
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
-        shape.rules.no_other_members = schema["additionalProperties"] == false;
+        shape.rules.no_other_members =
+            schema["additionalProperties"] == false && schema["patternProperties"].is_null();
         shape.places(properties().map(|(name, _)| name.as_str()), 0);
         for (member, (name, property)) in shape.members.iter_mut().zip(properties()) {
             member.shape = self.shape(property, &dotted(path, name), depth + 1)?;

@@ -174,6 +174,8 @@ impl Reader {
                 .iter()
                 .map(|name| format!("column {name:?} has no values, so it is text")),
         );
+        let has_decimal_commas =
+            self.shape.members.iter().any(|m| m.shape.evidence.has(Evidence::COMMA_FRACTION));
         self.shape.walk("", &mut |path, shape| {
             let is_inferred_text = shape.fixed.is_none() && shape.data_type() == DataType::Utf8;
             if let Some(stray) = shape.stray.as_ref().filter(|_| is_inferred_text) {
@@ -187,6 +189,15 @@ impl Reader {
                 notes.push(format!(
                     "column {path:?} is text, since its commas may mark decimals or thousands; \
                      --type {}=double reads them as decimals",
+                    path.escape_debug()
+                ));
+            } else if has_decimal_commas
+                && shape.evidence.has(Evidence::FRACTION)
+                && shape.data_type() == DataType::Float64
+            {
+                notes.push(format!(
+                    "column {path:?} has points where others have decimal commas; if they mark \
+                     thousands, keep it as text with --type {}=string",
                     path.escape_debug()
                 ));
             }

@@ -329,6 +329,8 @@ impl Chunk<'_> {
                 &mut self.shape.members[place].shape,
                 name,
             );
+            // `month=03` is no stray cell.
+            self.shape.members[place].shape.stray = None;
             if let Some(RowFault { fault, .. }) = builder.faults.pop() {
                 return Err(ReadError::format(&self.source.name, fault));
             }

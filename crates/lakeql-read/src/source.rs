@@ -109,7 +109,17 @@ impl Source {
         let stored = Opened::peek(Box::new(Metered(stored, meter)))?;
         let plain: ByteStream = match stored.start[..] {
             [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(stored.bytes)),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::new(stored.bytes)?),
+            // pzstd starts with a skippable frame.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Box::new(zstd::Decoder::new(stored.bytes)?)
+            }
+            [b'P', b'K', 3, 4, ..]
+            | [0xfd, b'7', b'z', b'X', b'Z', ..]
+            | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {
+                return Err(io::Error::other(
+                    "it is a spreadsheet, or packed by zip, xz or bzip2; export or unpack it first",
+                ));
+            }
             _ => return Ok(stored),
         };
         Opened::peek(plain)
@@ -117,13 +127,13 @@ impl Source {
 
     pub(crate) fn guess_format(&self, start: &[u8]) -> Result<Format, ReadError> {
         let extension = Path::new(&self.name).extension().unwrap_or_default().to_ascii_lowercase();
-        let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
+        let (text, ..) = encoding_rs::UTF_8.decode(start);
         match start {
             [b'P', b'A', b'R', b'1', ..] => Ok(Format::Parquet),
             [b'A', b'R', b'R', b'O', b'W', b'1', ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
                 Ok(Format::Arrow)
             }
-            _ if matches!(text.first(), Some(b'{' | b'[')) => Ok(Format::Json),
+            _ if text.trim_start().starts_with(['{', '[']) => Ok(Format::Json),
             _ if ["", "txt", "dat", "gz", "zst"].iter().any(|plain| extension == *plain) => {
                 Ok(Format::Csv)
             }

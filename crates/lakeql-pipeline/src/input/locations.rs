@@ -22,6 +22,8 @@ const AS_A_SHELL: MatchOptions = MatchOptions {
     require_literal_leading_dot: true,
 };
 
+type Keys = Vec<(String, Option<String>)>;
+
 /// What one location stands for.
 enum Found {
     File,
@@ -44,9 +46,16 @@ pub(super) async fn resolve(
         has_format,
         rejects: rejects.and_then(|path| path.canonicalize().ok()),
         seen: HashSet::new(),
+        keys_above: Vec::new(),
         opened: Opened::default(),
     };
+    // A shell turns `table/*/*.parquet` into files, which would otherwise lose their keys.
+    let has_several_partitions =
+        locations.windows(2).any(|pair| keys_above(&pair[0]) != keys_above(&pair[1]));
     for location in locations {
+        if has_several_partitions {
+            resolver.keys_above = keys_above(&location);
+        }
         resolver.add(location.strip_prefix("file://").unwrap_or(&location)).await?;
     }
     Ok(resolver.opened)
@@ -58,6 +67,8 @@ struct Resolver<'a> {
     rejects: Option<PathBuf>,
     /// A file that two locations name is loaded once.
     seen: HashSet<PathBuf>,
+    /// The keys that the current location gives to all its files.
+    keys_above: Keys,
     opened: Opened,
 }
 
@@ -94,11 +105,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn add_local(
-        &mut self,
-        path: &str,
-        keys: Vec<(String, Option<String>)>,
-    ) -> Result<(), PipelineError> {
+    fn add_local(&mut self, path: &str, keys: Keys) -> Result<(), PipelineError> {
         let identity = Path::new(path).canonicalize().unwrap_or_else(|_| path.into());
         if self.rejects.as_ref() == Some(&identity) {
             return Err(PipelineError::Config(format!(
@@ -106,7 +113,7 @@ impl Resolver<'_> {
             )));
         }
         if self.seen.insert(identity) {
-            self.opened.sources.push(Source::file(path).with_keys(keys));
+            self.push(Source::file(path), keys);
         }
         Ok(())
     }
@@ -126,10 +133,13 @@ impl Resolver<'_> {
         let mut files = match (single, pattern) {
             (Some(file), _) => vec![file],
             (None, Some((_, pattern))) => {
-                let pattern =
-                    Pattern::new(pattern).map_err(|error| unreadable(url, error.to_string()))?;
+                let patterns: Result<Vec<_>, _> =
+                    with_contents(pattern).iter().map(|pattern| Pattern::new(pattern)).collect();
+                let patterns = patterns.map_err(|error| unreadable(url, error.to_string()))?;
                 let mut files = storage.list("").await?;
-                files.retain(|file| pattern.matches_with(&file.path, AS_A_SHELL));
+                files.retain(|file| {
+                    patterns.iter().any(|pattern| pattern.matches_with(&file.path, AS_A_SHELL))
+                });
                 self.data_files(url, files, true)?
             }
             (None, None) => {
@@ -139,13 +149,14 @@ impl Resolver<'_> {
         };
         files.retain(|file| self.seen.insert(join(&storage.url(), &file.path).into()));
         let sources = fetch(&*storage, &files, &mut self.opened.downloads).await?;
-        self.opened.sources.extend(
-            sources
-                .into_iter()
-                .zip(&files)
-                .map(|(source, file)| source.with_keys(keys(&file.path))),
-        );
+        for (source, file) in sources.into_iter().zip(&files) {
+            self.push(source, keys(&file.path));
+        }
         Ok(())
+    }
+
+    fn push(&mut self, source: Source, keys: Keys) {
+        self.opened.sources.push(source.with_keys([self.keys_above.clone(), keys].concat()));
     }
 
     /// Leaves out what readers of a lake leave out, and says what else it skips.
@@ -155,10 +166,20 @@ impl Resolver<'_> {
         mut files: Vec<FileInfo>,
         is_pattern: bool,
     ) -> Result<Vec<FileInfo>, PipelineError> {
+        if files.iter().any(|file| file.path.starts_with("_delta_log/")) {
+            self.opened.notes.push(format!(
+                "{location}: its Delta log is not read, so rows that it has deleted may be loaded"
+            ));
+        }
         // A key may start with an underscore.
-        files.retain(|file| {
-            !file.path.split('/').any(|name| is_hidden(name) && !name.contains('='))
+        let is_visible =
+            |path: &str| path.split('/').all(|name| !is_hidden(name) || name.contains('='));
+        let is_known = |file: &FileInfo| Format::of_file(&file.path).is_some();
+        let hidden = files.extract_if(.., |file| !is_visible(&file.path)).filter(|file| {
+            let (directory, name) = file.path.rsplit_once('/').unwrap_or(("", &file.path));
+            is_visible(directory) && name.starts_with('_') && is_known(file)
         });
+        self.note_skipped(location, hidden.collect(), "whose names start with _");
         let has = |directory: &str| {
             files.iter().any(|file| {
                 file.path.strip_prefix(directory).is_some_and(|rest| rest.starts_with('/'))
@@ -170,18 +191,24 @@ impl Resolver<'_> {
                 "it holds both all.parquet and latest.parquet, which share rows; name one of them",
             ));
         }
-        let is_known = |file: &FileInfo| Format::of_file(&file.path).is_some();
         if !is_pattern && (!self.has_format || files.iter().any(is_known)) {
-            let skipped: Vec<FileInfo> =
-                files.extract_if(.., |file| !is_known(file) && !may_be_data(file)).collect();
-            if let Some(first) = skipped.first() {
-                self.opened.notes.push(format!("{location}: skipped {} file(s) of unknown format, such as {:?}; a glob can name them", skipped.len(), first.path));
-            }
+            let unknown = files.extract_if(.., |file| !is_known(file) && !may_be_data(file));
+            self.note_skipped(location, unknown.collect(), "of unknown format");
         }
         if files.is_empty() {
             Err(unreadable(location, "no data file is there"))
         } else {
             Ok(files)
+        }
+    }
+
+    fn note_skipped(&mut self, location: &str, files: Vec<FileInfo>, why: &str) {
+        if let Some(first) = files.first() {
+            self.opened.notes.push(format!(
+                "{location}: skipped {} file(s) {why}, such as {:?}; name a file to load it",
+                files.len(),
+                first.path
+            ));
         }
     }
 }
@@ -193,10 +220,26 @@ fn may_be_data(file: &FileInfo) -> bool {
 }
 
 /// The `key=value` directories above a file.
-fn keys(path: &str) -> Vec<(String, Option<String>)> {
+fn keys(path: &str) -> Keys {
     path.rsplit_once('/').map_or(Vec::new(), |(directories, _)| {
         directories.split('/').filter_map(parse_hive_segment).collect()
     })
+}
+
+/// The `key=value` directories that a location spells out.
+fn keys_above(location: &str) -> Keys {
+    match split_pattern(location) {
+        Some((base, _)) => keys(base),
+        None if Path::new(location).is_file() || Format::of_file(location).is_some() => {
+            keys(location)
+        }
+        None => keys(&format!("{location}/")),
+    }
+}
+
+/// A pattern stands for the files that it matches, and for those in the directories that it does.
+fn with_contents(pattern: &str) -> [String; 2] {
+    [pattern.to_owned(), format!("{}/**/*", pattern.trim_end_matches('/'))]
 }
 
 fn find_local(location: &str) -> Result<Found, PipelineError> {
@@ -210,15 +253,15 @@ fn find_local(location: &str) -> Result<Found, PipelineError> {
     };
     // An absolute base comes back as it was given, and so can be cut off again.
     let root = std::path::absolute(if base.is_empty() { "." } else { &base })?;
-    let whole = format!(
-        "{}/{}",
-        Pattern::escape(root.to_string_lossy().trim_end_matches('/')),
-        pattern.unwrap_or("**/*")
-    );
+    let escaped_root = Pattern::escape(root.to_string_lossy().trim_end_matches('/'));
+    let walks = pattern
+        .map_or(vec!["**/*".to_owned()], |pattern| with_contents(pattern).into())
+        .into_iter()
+        .map(|pattern| glob::glob_with(&format!("{escaped_root}/{pattern}"), AS_A_SHELL))
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(|error| unreadable(location, error.to_string()))?;
     let mut files = Vec::new();
-    for path in glob::glob_with(&whole, AS_A_SHELL)
-        .map_err(|error| unreadable(location, error.to_string()))?
-    {
+    for path in walks.into_iter().flatten() {
         let path = path.map_err(|error| unreadable(location, error.to_string()))?;
         if path.is_dir() {
             continue;

@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use lakeql_partition::time::Moment;
 
 use super::quoting::Quoting;
-use super::tokenizer::{Rows, is_blank};
+use super::tokenizer::{Rows, UNCLOSED_QUOTE, is_blank};
 use crate::error::excerpt;
 use crate::text::cell::Cell;
+use crate::text::number::Number;
 use crate::text::search::PADDING;
 use crate::text::stream::Pending;
 use crate::{Format, MAX_COLUMNS, ReadError, ReadOptions};
@@ -39,6 +41,12 @@ impl Dialect {
                 break;
             }
         }
+        if options.format.is_none()
+            && matches!(pending.text[..], [b'{', b'"', ..] | [b'[', b'{', ..])
+        {
+            let why = "it looks like JSON; give --format json, or --format csv if it is not";
+            return Err(ReadError::format(&pending.file, why));
+        }
         let mut stated = options.delimiter;
         if let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter, b'\r' | b'\n', ..] =
             pending.text[..]
@@ -64,21 +72,24 @@ impl Dialect {
             let read =
                 |&delimiter: &u8| Sample::read(&padded, delimiter, pending.is_last, find_title);
             match delimiters.iter().map(read).min_by_key(Sample::rank) {
-                Some(sample) if sample.rows.len() > 1 || pending.is_last => break sample,
+                Some(sample) if sample.is_enough() || pending.is_last => break sample,
                 _ => pending.extend()?,
             }
         };
         let dialect = sample.dialect(&pending.file)?;
-        if let Some(title) = sample.rows[..sample.header].first() {
-            notes.push(format!(
-                "{}: {:?} above the header was taken for a title; --skip-rows 0 makes it the header",
-                pending.file,
-                excerpt(&title.fields[0]),
-            ));
-        }
+        notes.extend(sample.doubt().map(|doubt| format!("{}: {doubt}", pending.file)));
         let header_end = sample.rows.get(sample.header).map_or(usize::MAX, |header| header.end);
         pending.take(header_end.min(pending.text.len()));
         Ok(dialect)
+    }
+
+    /// Spells each name as an earlier file did, where only the case differs.
+    pub(crate) fn match_case(&mut self, spellings: &mut HashMap<String, String>) {
+        let mut uses = HashMap::<String, usize>::default();
+        self.names.iter().for_each(|name| *uses.entry(name.to_lowercase()).or_default() += 1);
+        for name in self.names.iter_mut().filter(|name| uses[&name.to_lowercase()] == 1) {
+            *name = spellings.entry(name.to_lowercase()).or_insert_with(|| name.clone()).clone();
+        }
     }
 
     /// Whether a row differs from the header only in trailing separators.
@@ -112,6 +123,7 @@ struct SampleRow {
     fields: Vec<Vec<u8>>,
     end: usize,
     follows_blank: bool,
+    malformed: Option<&'static str>,
 }
 
 impl SampleRow {
@@ -123,8 +135,13 @@ impl SampleRow {
     }
 
     fn could_be_header(&self) -> bool {
-        let is_number = |field: &Vec<u8>| fast_float2::parse::<f64, _>(field.trim_ascii()).is_ok();
-        self.filled() > 1 && (self.follows_blank || !self.fields.iter().any(is_number))
+        self.filled() > 1 && (self.follows_blank || self.first_value().is_none())
+    }
+
+    /// The first field that is a number or a date, as names seldom are.
+    fn first_value(&self) -> Option<&[u8]> {
+        let mut fields = self.fields.iter().map(|field| field.trim_ascii());
+        fields.find(|field| Number::parse(field, true).is_some() || Moment::parse(field).is_some())
     }
 }
 
@@ -148,6 +165,25 @@ impl Sample {
                 && header.fields[1..header.filled()].iter().all(|name| name.starts_with(b" "))
         });
         if is_spaced { split(true) } else { sample }
+    }
+
+    fn is_enough(&self) -> bool {
+        self.rows.len() > 1 || self.rows.iter().any(|row| row.fields.len() > MAX_COLUMNS)
+    }
+
+    /// Why the header may be the wrong row.
+    fn doubt(&self) -> Option<String> {
+        let first = self.rows.first()?;
+        Some(match self.header {
+            0 => format!(
+                "the header has {:?} for a name; if that row is a record, put a header above it",
+                excerpt(first.first_value()?)
+            ),
+            _ => format!(
+                "{:?} above the header was taken for a title; --skip-rows 0 makes it the header",
+                excerpt(&first.fields[0])
+            ),
+        })
     }
 
     /// Lower is likelier.
@@ -176,32 +212,16 @@ impl Sample {
         if header.fields.len() > MAX_COLUMNS {
             return Err(ReadError::TooManyColumns(None));
         }
-        let mut taken = HashSet::default();
-        let mut names = Vec::new();
-        for (index, field) in header.fields.iter().enumerate() {
-            let name = str::from_utf8(field).ok().filter(|name| !name.contains('\0')).ok_or_else(
-                || {
-                    ReadError::format(
-                        file,
-                        "the header is not UTF-8; name its encoding, as in --encoding windows-1252",
-                    )
-                },
-            )?;
-            let base = match name.trim() {
-                "" => format!("column_{}", index + 1),
-                name => name.to_owned(),
-            };
-            let is_written =
-                |name: &str| header.fields.iter().any(|field| field == name.as_bytes());
-            let mut name = base.clone();
-            for number in 2.. {
-                if (name == base || !is_written(&name)) && taken.insert(name.clone()) {
-                    break;
-                }
-                name = format!("{base}_{number}");
-            }
-            names.push(name);
+        if let Some(malformed) = header.malformed {
+            return Err(ReadError::format(file, format!("in the header, {malformed}")));
         }
+        let written = header.fields.iter().map(|field| {
+            str::from_utf8(field).ok().filter(|name| !name.contains('\0')).map(str::trim)
+        });
+        let names = unique_names(&written.collect::<Option<Vec<_>>>().ok_or_else(|| {
+            let why = "the header is not UTF-8; name its encoding, as in --encoding windows-1252";
+            ReadError::format(file, why)
+        })?);
         let trails =
             |row: &SampleRow| row.fields.len() == names.len() + 1 && row.filled() <= names.len();
         let rows_trail = !rows.is_empty() && rows.iter().all(trails);
@@ -209,16 +229,41 @@ impl Sample {
     }
 }
 
+/// Numbers the empty and the repeated names, and leaves the others as they are.
+fn unique_names<'a>(written: &[&'a str]) -> Vec<String> {
+    let mut taken: HashSet<String> = written.iter().map(|&name| name.to_owned()).collect();
+    let mut last_numbers = HashMap::default();
+    let unique = |(index, &name): (usize, &&'a str)| {
+        let base = if name.is_empty() { format!("column_{}", index + 1) } else { name.to_owned() };
+        if name.is_empty() && taken.insert(base.clone()) {
+            return base;
+        }
+        let last = last_numbers.entry(name).or_insert(usize::from(name.is_empty()));
+        loop {
+            *last += 1;
+            let numbered = format!("{base}_{last}");
+            if *last == 1 {
+                return base;
+            } else if taken.insert(numbered.clone()) {
+                return numbered;
+            }
+        }
+    };
+    written.iter().enumerate().map(unique).collect()
+}
+
 fn sample_rows(padded: &[u8], quoting: Quoting, is_whole: bool) -> Vec<SampleRow> {
     let mut reader = Rows::new(padded, quoting, 0);
     let (mut rows, mut follows_blank) = (Vec::new(), false);
     while !reader.is_done() && rows.len() < SAMPLE_ROWS {
         let (mut cells, mut unescaped) = (Vec::new(), Vec::new());
-        reader.read(&mut cells, &mut unescaped);
-        if reader.is_done() && !is_whole {
+        let (_, malformed) = reader.read(&mut cells, &mut unescaped);
+        let is_cut = !is_whole && (reader.is_done() || malformed == Some(UNCLOSED_QUOTE));
+        // The rest of a header that is too wide already is not worth reading.
+        if is_cut && !(rows.is_empty() && cells.len() > MAX_COLUMNS) {
             break;
         }
-        if is_blank(padded, &cells) {
+        if malformed.is_none() && is_blank(padded, &cells) {
             follows_blank = !rows.is_empty();
             continue;
         }
@@ -231,6 +276,7 @@ fn sample_rows(padded: &[u8], quoting: Quoting, is_whole: bool) -> Vec<SampleRow
             fields,
             end: reader.at,
             follows_blank: std::mem::take(&mut follows_blank),
+            malformed,
         });
     }
     rows
@@ -242,10 +288,13 @@ fn title_rows(rows: &[SampleRow]) -> usize {
     let is_header = |index: &usize| {
         let (titles, header, data) = (&rows[..*index], &rows[*index], &rows[index + 1..]);
         let width = header.fields.len();
+        // Over two columns of text, one cell is as likely the header of unquoted `Doe, Jane`.
+        let is_table = width > 2 || data.iter().any(|row| row.first_value().is_some());
+        let is_comment = |row: &SampleRow| row.fields[0].starts_with(b"# ");
         let is_title = |row: &SampleRow| match header.follows_blank {
+            _ if is_comment(row) && rows[0].filled() < header.filled() => !is_comment(header),
             true => row.filled() == 1 || row.fields.len() < header.filled(),
-            // With two columns, a lone word above is as likely the header of unquoted text.
-            false => row.filled() == 1 && (width > 2 || row.fields[0].contains(&b' ')),
+            false => row.filled() == 1 && is_table && (width > 2 || row.fields[0].contains(&b' ')),
         };
         let fitting = data.iter().filter(|row| row.fields.len() == width).count();
         header.could_be_header() && fitting * 2 > data.len() && titles.iter().all(is_title)

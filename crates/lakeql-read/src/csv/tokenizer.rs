@@ -6,6 +6,8 @@ use crate::RowFault;
 use crate::text::cell::{Cell, Cells, Column, Records, Syntax};
 use crate::text::search::{PADDING, equals, load, mask};
 
+pub(super) const UNCLOSED_QUOTE: &str = "a quote opens a field and is never closed";
+
 /// The cells of some rows, each as wide as the header.
 pub(crate) struct Table {
     rows: Vec<Cell>,
@@ -13,6 +15,12 @@ pub(crate) struct Table {
 }
 
 impl Table {
+    /// Empties a faulty row, so that it has no say in the types.
+    pub(crate) fn clear(&mut self, row: usize, dialect: &Dialect) {
+        let width = dialect.names.len();
+        self.cells[row * width..][..width].fill(Cell::default());
+    }
+
     pub(crate) fn columns<'a>(&'a self, dialect: &'a Dialect) -> Column<'a> {
         let width = dialect.names.len();
         let column =
@@ -62,8 +70,9 @@ pub(crate) fn tokenize(
 
 fn wrong_width(found: usize, dialect: &Dialect) -> String {
     format!(
-        "the row has {found} fields and the header has {}, split at {:?}; quote any value that \
+        "the row has {found} field{} and the header has {}, split at {:?}; quote any value that \
          holds the separator, or give --delimiter, --skip-rows or --rejects",
+        if found == 1 { "" } else { "s" },
         dialect.named,
         char::from(dialect.quoting.delimiter),
     )
@@ -179,9 +188,11 @@ impl<'a> Rows<'a> {
         malformed: &mut Option<&'static str>,
     ) -> (Cell, usize) {
         let Some((closing, has_escapes)) = closing_quote(self.padded, start) else {
-            *malformed = Some("a quote opens a field and is never closed");
-            self.skip_to(self.length);
-            return (Cell::default(), self.length);
+            // Only its own line is lost. No chunk ends after such a quote, so the rest is here.
+            *malformed = Some(UNCLOSED_QUOTE);
+            let rest = &self.padded[start..self.length];
+            self.skip_to(start + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
+            return (Cell::default(), self.next_end());
         };
         self.skip_to(closing);
         let end = self.next_end();

@@ -13,27 +13,10 @@ use crate::{Format, ReadError, ReadOptions};
 const ENVELOPE_BYTES: usize = 1 << 20;
 /// Keys under which APIs put their records, whatever stands beside them.
 const RECORD_KEYS: [&str; 6] = ["data", "features", "records", "results", "rows", "value"];
-/// Parts of the keys that describe a response rather than a record.
-const ENVELOPE_WORDS: [&str; 18] = [
-    "count",
-    "cursor",
-    "error",
-    "generated",
-    "limit",
-    "link",
-    "meta",
-    "more",
-    "next",
-    "offset",
-    "ok",
-    "pag",
-    "prev",
-    "schema",
-    "status",
-    "success",
-    "total",
-    "version",
-];
+/// Words in the keys that describe a response rather than a record.
+const ENVELOPE_WORDS: &str = "count cursor error errors generated limit link links meta metadata \
+    more next offset ok page pages pagination paging prev previous schema status success total \
+    version";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RecordStyle {
@@ -60,6 +43,10 @@ impl Framing {
     ) -> Result<Self, ReadError> {
         let mut framing = Self { style: RecordStyle::Sequence, wrapper: None, is_done: false };
         match first_token(pending)? {
+            // Among lines, `[INFO] started` is one faulty record.
+            Some(b'[')
+                if format == Format::Ndjson
+                    && !matches!(pending.text[1..].trim_ascii_start(), [b'{' | b']', ..]) => {}
             Some(b'[') => {
                 pending.take(1);
                 framing.style = RecordStyle::Elements;
@@ -81,7 +68,15 @@ impl Framing {
     ) -> Result<(), ReadError> {
         let mut values = Deserializer::from_slice(&pending.text).into_iter::<IgnoredAny>();
         let is_one_of_many = matches!(values.next(), Some(Ok(_))) && values.next().is_some();
-        let found = find_array(&pending.text, wanted).filter(|_| !is_one_of_many);
+        let find = |is_records: &dyn Fn(&str, Option<u8>) -> bool| {
+            find_array(&pending.text, is_records).filter(|_| !is_one_of_many)
+        };
+        let found = match wanted {
+            Some(wanted) => find(&|key, _| key == wanted),
+            None => find(&|key, first| RECORD_KEYS.contains(&key) && first == Some(b'{'))
+                .or_else(|| find(&|key, first| RECORD_KEYS.contains(&key) && first == Some(b']')))
+                .or_else(|| find(&|_, first| first == Some(b'{'))),
+        };
         let Some((key, before, start)) = found else {
             return match wanted {
                 Some(key) => Err(ReadError::format(
@@ -95,8 +90,9 @@ impl Framing {
         if !is_certain {
             check_siblings(&pending.file, &key, before.iter())?;
         }
-        let is_geojson =
-            key == "features" && memchr::memmem::find(&pending.text, b"\"Feature").is_some();
+        let has = |text: &str| memchr::memmem::find(&pending.text, text.as_bytes()).is_some();
+        let is_geojson = key == "features"
+            && (has("\"FeatureCollection\"") || (has("\"Feature\"") && has("\"geometry\"")));
         self.style = if is_geojson { RecordStyle::Features } else { RecordStyle::Elements };
         if wanted.is_none() && !is_geojson {
             notes.push(format!(
@@ -195,9 +191,12 @@ fn first_token(pending: &mut Pending) -> Result<Option<u8>, ReadError> {
     }
 }
 
-/// The first array of objects in the object at the start of `text`: its key, the keys before it,
-/// and the position after its bracket.
-fn find_array(text: &[u8], wanted: Option<&str>) -> Option<(String, Vec<String>, usize)> {
+/// The first array in the object at the start of `text` whose key and first byte `is_records`
+/// accepts: its key, the keys before it, and the position after its bracket.
+fn find_array(
+    text: &[u8],
+    is_records: &dyn Fn(&str, Option<u8>) -> bool,
+) -> Option<(String, Vec<String>, usize)> {
     fn parse<T: serde::de::DeserializeOwned>(text: &[u8], then: u8) -> Option<(T, &[u8])> {
         let mut values = Deserializer::from_slice(text).into_iter();
         let value = values.next()?.ok()?;
@@ -206,15 +205,10 @@ fn find_array(text: &[u8], wanted: Option<&str>) -> Option<(String, Vec<String>,
     let (mut rest, mut before) = (&text[1..], Vec::new());
     loop {
         let (key, value): (String, _) = parse(rest, b':')?;
-        if let Some(items) = value.trim_ascii_start().strip_prefix(b"[") {
-            let is_records = match (wanted, items.trim_ascii_start().first()) {
-                (Some(wanted), _) => key == wanted,
-                (None, Some(b']')) => RECORD_KEYS.contains(&key.as_str()),
-                (None, first) => first == Some(&b'{'),
-            };
-            if is_records {
-                return Some((key, before, text.len() - items.len()));
-            }
+        if let Some(items) = value.trim_ascii_start().strip_prefix(b"[")
+            && is_records(&key, items.trim_ascii_start().first().copied())
+        {
+            return Some((key, before, text.len() - items.len()));
         }
         (_, rest) = parse::<IgnoredAny>(value, b',')?;
         before.push(key);
@@ -228,9 +222,8 @@ fn check_siblings<'a>(
     mut siblings: impl Iterator<Item = &'a String>,
 ) -> Result<(), ReadError> {
     let is_data = |name: &&String| {
-        let name = name.to_lowercase();
-        let mut words = name.split(|c: char| !c.is_alphanumeric());
-        !words.any(|word| ENVELOPE_WORDS.iter().any(|known| word.starts_with(known)))
+        let is_known = |word: &str| ENVELOPE_WORDS.split(' ').any(|known| known == word);
+        !words(name).iter().any(|word| is_known(word))
     };
     siblings.find(is_data).map_or(Ok(()), |sibling| {
         Err(ReadError::format(file, format!(
@@ -239,6 +232,15 @@ fn check_siblings<'a>(
             key.escape_debug(),
         )))
     })
+}
+
+/// The lower-case words of a key such as `totalCount` or `@odata.next_link`.
+fn words(key: &str) -> Vec<String> {
+    let characters: Vec<char> = key.chars().collect();
+    let is_one_word = |a: &char, b: &char| {
+        a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase())
+    };
+    characters.chunk_by(is_one_word).map(|word| String::from_iter(word).to_lowercase()).collect()
 }
 
 /// The last line break between `}` and `{`. Valid JSON has one only between records.

@@ -73,9 +73,10 @@ impl TextChunk {
         let mut decoded = match &self.grammar {
             Grammar::Csv(dialect) => {
                 let dialect = dialect.clone();
-                let table =
+                let mut table =
                     csv::tokenize(&self.padded, &dialect, max_cells / shape.width(), &mut records);
                 self.keep(&mut records);
+                self.encoding_faults().for_each(|fault| table.clear(fault.row, &dialect));
                 self.build(
                     &table.columns(&dialect),
                     dialect.quoting.delimiter != b',',

@@ -4,7 +4,7 @@
 pub(crate) mod cell;
 pub(crate) mod chunk;
 pub(crate) mod column;
-mod number;
+pub(crate) mod number;
 pub(crate) mod scalar;
 pub(crate) mod search;
 pub(crate) mod stream;

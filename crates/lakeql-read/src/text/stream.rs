@@ -1,10 +1,11 @@
 //! Cuts a stream of text into chunks of whole records.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use foldhash::HashMap;
 
 use super::chunk::{Grammar, TextChunk};
 use super::search::PADDING;
@@ -41,7 +42,16 @@ impl Pending {
         if self.text.len() > MAX_RECORD_BYTES {
             return Err(ReadError::RecordTooLong(self.position()));
         }
-        self.fill((self.text.len() * 2).clamp(64, MAX_RECORD_BYTES + 4))
+        self.fill((self.text.len() * 2).clamp(1, MAX_RECORD_BYTES + 4))
+    }
+
+    /// Puts all but the first `length` bytes back, to be read again.
+    fn hold_back(&mut self, length: usize) {
+        if self.text.len() > length {
+            let later = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+            self.bytes = Box::new(io::Cursor::new(self.text.split_off(length)).chain(later));
+            self.is_last = false;
+        }
     }
 
     pub(crate) fn position(&self) -> Position {
@@ -64,10 +74,11 @@ impl Pending {
 pub(crate) struct TextStream {
     pending: Pending,
     layout: Layout,
+    has_started: bool,
 }
 
 enum Layout {
-    Csv { dialect: Arc<Dialect>, has_started: bool },
+    Csv(Arc<Dialect>),
     Json(Framing),
 }
 
@@ -78,6 +89,7 @@ impl TextStream {
         format: Format,
         options: &ReadOptions,
         notes: &mut Vec<String>,
+        spellings: &mut HashMap<String, String>,
     ) -> Result<Self, ReadError> {
         const FIRST_READ: usize = 64 << 10;
         let decoder = DecodeReaderBytesBuilder::new()
@@ -100,26 +112,28 @@ impl TextStream {
         }
         let layout = match format {
             Format::Csv | Format::Tsv => {
-                let dialect = Dialect::read_header(&mut pending, format, options, notes)?;
-                Layout::Csv { dialect: Arc::new(dialect), has_started: false }
+                let mut dialect = Dialect::read_header(&mut pending, format, options, notes)?;
+                dialect.match_case(spellings);
+                Layout::Csv(Arc::new(dialect))
             }
             _ => Layout::Json(Framing::read_start(&mut pending, format, options, notes)?),
         };
-        Ok(Self { pending, layout })
+        Ok(Self { pending, layout, has_started: false })
     }
 
     /// About `size` bytes of whole records.
     pub(crate) fn next_chunk(&mut self, size: usize) -> Result<Option<TextChunk>, ReadError> {
         let pending = &mut self.pending;
-        pending.fill(size)?;
+        let is_first = !std::mem::replace(&mut self.has_started, true);
+        if is_first {
+            pending.hold_back(size);
+        }
+        pending.fill(size.max(1))?;
         match &mut self.layout {
             Layout::Json(framing) => framing.next_chunk(pending),
-            Layout::Csv { dialect, has_started } => {
+            Layout::Csv(dialect) => {
                 // A header alone makes a chunk too, since it has columns to show.
-                if std::mem::replace(has_started, true)
-                    && pending.text.is_empty()
-                    && pending.is_last
-                {
+                if !is_first && pending.text.is_empty() && pending.is_last {
                     return Ok(None);
                 }
                 let length = dialect.quoting.whole_rows(pending)?;

@@ -1,0 +1,146 @@
+use std::io::Cursor;
+use std::sync::Arc;
+
+use arrow_array::builder::{MapBuilder, StringBuilder, UInt8Builder};
+use arrow_array::types::{Int8Type, TimestampNanosecondType, UInt32Type};
+use arrow_array::*;
+use arrow_ipc::writer::{FileWriter, StreamWriter};
+use lakeql_read::Source;
+use parquet::arrow::ArrowWriter;
+use parquet::data_type::{Int96, Int96Type};
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
+
+use crate::{assert_refused, chunks_of, columns, file, open, open_all, pinned, rows, table};
+
+fn batch(array: impl Array + 'static) -> RecordBatch {
+    RecordBatch::try_from_iter_with_nullable([("v", Arc::new(array) as ArrayRef, true)]).unwrap()
+}
+
+fn in_memory(batch: &RecordBatch) -> Source {
+    Source::batches(batch.schema(), vec![batch.clone()])
+}
+
+fn parquet(batch: &RecordBatch, group_rows: usize) -> Source {
+    let properties = WriterProperties::builder().set_max_row_group_row_count(Some(group_rows));
+    let mut writer =
+        ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+    writer.write(batch).unwrap();
+    Source::stream("-", Cursor::new(writer.into_inner().unwrap()))
+}
+
+fn in_every_format(batch: &RecordBatch) -> [Source; 4] {
+    let mut whole = FileWriter::try_new(Vec::new(), batch.schema_ref()).unwrap();
+    let mut stream = StreamWriter::try_new(Vec::new(), batch.schema_ref()).unwrap();
+    whole.write(batch).and_then(|()| stream.write(batch)).unwrap();
+    let [whole, stream] = [whole.into_inner(), stream.into_inner()].map(|b| file("-", b.unwrap()));
+    [in_memory(batch), parquet(batch, 1), whole, stream]
+}
+
+fn map() -> MapArray {
+    let mut map = MapBuilder::new(None, StringBuilder::new(), UInt8Builder::new());
+    for key in ["a", "b"] {
+        map.keys().append_value(key);
+        map.values().append_value(255);
+        map.append(true).unwrap();
+    }
+    map.finish()
+}
+
+#[test]
+fn types_become_ones_that_lake_readers_know() {
+    let lists = [Some(vec![Some(1)]), None, Some(vec![Some(u32::MAX), None])];
+    let nanos = [Some(vec![Some(1)]), Some(vec![Some(1000)])];
+    let nanos = ListArray::from_iter_primitive::<TimestampNanosecondType, _, _>(nanos);
+    let uuid = FixedSizeBinaryArray::try_from_iter([[0xab; 16]].into_iter()).unwrap();
+    for (batch, expected) in [
+        (batch(UInt8Array::from(vec![255])), "smallint / 255"),
+        (batch(UInt32Array::from(vec![u32::MAX])), "bigint / 4294967295"),
+        (batch(UInt64Array::from(vec![u64::MAX])), "decimal(20,0) / 18446744073709551615"),
+        (
+            batch(Decimal128Array::from(vec![150]).with_precision_and_scale(5, 2).unwrap()),
+            "decimal(5,2) / 1.50",
+        ),
+        (batch(Date64Array::from(vec![86_400_000])), "date / 1970-01-02"),
+        (
+            batch(TimestampSecondArray::from(vec![1]).with_timezone("Asia/Tokyo")),
+            "timestamp / 1970-01-01T00:00:01Z",
+        ),
+        (
+            batch(TimestampNanosecondArray::from(vec![1000])),
+            "timestamp_ntz / 1970-01-01T00:00:00.000001",
+        ),
+        (
+            batch(TimestampNanosecondArray::from(vec![0, 1])),
+            "timestamp_ntz_ns / 1970-01-01T00:00:00 / 1970-01-01T00:00:00.000000001",
+        ),
+        (batch(Time64MicrosecondArray::from(vec![3_600_000_001])), "string / 01:00:00.000001"),
+        (batch(DurationMillisecondArray::from(vec![1500])), "string / PT1.5S"),
+        (batch(DictionaryArray::<Int8Type>::from_iter([Some("007"), None])), "string / 007 / ∅"),
+        (batch(StringViewArray::from(vec!["2025-03-20"])), "string / 2025-03-20"),
+        (batch(LargeBinaryArray::from(vec![&[0xff_u8][..]])), "binary / ff"),
+        (batch(uuid), "binary / abababababababababababababababab"),
+        (batch(NullArray::new(1)), "string / ∅"),
+        (batch(map().slice(1, 1)), "map<string,smallint> / {b: 255}"),
+        (
+            batch(LargeListArray::from_iter_primitive::<UInt32Type, _, _>(lists).slice(1, 2)),
+            "array<bigint> / ∅ / [4294967295, ∅]",
+        ),
+        (batch(nanos.slice(1, 1)), "array<timestamp_ntz> / [1970-01-01T00:00:00.000001]"),
+    ] {
+        for source in in_every_format(&batch) {
+            assert_eq!(table(open_all(vec![source])), format!("v:{expected}"));
+        }
+    }
+}
+
+#[test]
+fn int96_keeps_its_range_or_its_nanoseconds() {
+    let int96 = |julian_day: u32, nanos: u32| {
+        let schema = Arc::new(parse_message_type("message m { required int96 v; }").unwrap());
+        let mut writer = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
+        let mut group = writer.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        let value = Int96::from(vec![nanos, 0, julian_day]);
+        column.typed::<Int96Type>().write_batch(&[value], None, None).unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+        table(open("a.parquet", writer.into_inner().unwrap()))
+    };
+    assert_eq!(int96(5_373_484, 0), "v:timestamp / 9999-12-31T00:00:00Z");
+    assert_eq!(int96(2_440_588, 1), "v:timestamp_ns / 1970-01-01T00:00:00.000000001Z");
+}
+
+#[test]
+fn row_groups_are_read_once_and_in_order() {
+    let lists = (0..1000).map(|n| Some(vec![Some(n); n as usize % 3]));
+    for batch in [
+        batch(Int64Array::from_iter_values(0..1000)),
+        batch(ListArray::from_iter_primitive::<UInt32Type, _, _>(lists)),
+    ] {
+        for (group_rows, size) in [(7, 1 << 20), (300, 100), (1000, 333)] {
+            let reader = open_all(vec![parquet(&batch, group_rows)]).unwrap();
+            let batches = reader.read_in_chunks(chunks_of(size)).unwrap();
+            assert_eq!(rows(&batches), rows(std::slice::from_ref(&batch)));
+        }
+    }
+}
+
+#[test]
+fn a_batch_stream_can_need_nanoseconds_late() {
+    let batches = [0, 1].map(|nanos| batch(TimestampNanosecondArray::from(vec![nanos])));
+    let stream = RecordBatchIterator::new(batches.clone().map(Ok), batches[0].schema());
+    let found = open_all(vec![Source::batch_reader(stream)]).unwrap().read_all().unwrap();
+    assert_eq!((columns(&found), rows(&found)), ("v:timestamp_ntz_ns".into(), rows(&batches)));
+}
+
+#[test]
+fn types_that_differ_meet_without_loss() {
+    let long = |value| in_memory(&batch(Int64Array::from(vec![value])));
+    let double = || in_memory(&batch(Float64Array::from(vec![0.5])));
+    assert_eq!(table(open_all(vec![long(1), double()])), "v:double / 1.0 / 0.5");
+    assert_eq!(table(open_all(vec![long(1), file("a.csv", "v\n007")])), "v:string / 1 / 007");
+    assert_refused(open_all(vec![long(i64::MAX), double()]), &["row 1", "--type v="]);
+    assert_refused(Ok(pinned(open_all(vec![double()]).unwrap(), "v", "bigint")), &["0.5"]);
+}
