@@ -96,18 +96,18 @@ impl Scenario {
         }
     }
 
-    async fn sweep(&self) {
+    async fn sweep(&self, faults: &[Fault], new_table: impl AsyncFn() -> Table) {
         let base = self.prepare().await;
-        let (old, healthy) = (state(&base).await, copy(&**base.storage()).await);
+        let (old, healthy) = (state(&base).await, copy(&**base.storage(), memory()).await);
         self.run(&healthy).await.unwrap();
         let new = state(&healthy).await;
         let ids = if self.operation == Operation::Compact { &[][..] } else { &NEW };
         assert_eq!(new.0, old.0.clone().after(self.config.strategy, ids));
         assert_ne!(new, old);
 
-        for fault in [Fault::Fail, Fault::FailAfter, Fault::Kill, Fault::KillAfter] {
+        for &fault in faults {
             for at in 0.. {
-                let root = copy(&**base.storage()).await;
+                let root = copy(&**base.storage(), new_table().await).await;
                 let (client, has_struck) = faulty(&root, fault, at);
                 let result = self.run(&client).await;
                 if !has_struck.load(Relaxed) {
@@ -151,7 +151,9 @@ macro_rules! sweeps {
     ($($name:ident: $operation:ident, $config:expr, $feed:expr;)*) => {$(
         #[tokio::test]
         async fn $name() {
-            Scenario { operation: Operation::$operation, config: $config, feed: $feed }.sweep().await;
+            let scenario = Scenario { operation: Operation::$operation, config: $config, feed: $feed };
+            let faults = [Fault::Fail, Fault::FailAfter, Fault::Kill, Fault::KillAfter];
+            scenario.sweep(&faults, async || memory()).await;
         }
     )*};
 }
@@ -173,4 +175,12 @@ sweeps! {
     compaction: Compact, by_day(Append), None;
     compaction_of_leaves: Compact, numbered(Append, true), None;
     compaction_of_a_feed: Compact, by_day(Append), Some("orders");
+}
+
+#[tokio::test]
+#[ignore = "needs MinIO: run `cargo xtask e2e`"]
+async fn killed_on_minio() {
+    let config = numbered(OverwritePartitions, true);
+    let scenario = Scenario { operation: Operation::Load, config, feed: None };
+    scenario.sweep(&[Fault::Kill, Fault::KillAfter], on_minio).await;
 }

@@ -1,7 +1,11 @@
 //! The six guarantees, and stopping a load.
 
-use futures::future::join_all;
-use lakeql_pipeline::LoadStrategy::{Append, FullLoad, FullLoadAppend, OverwritePartitions};
+use std::sync::Arc;
+use std::time::Duration;
+
+use arrow_array::RecordBatch;
+use futures::future::try_join_all;
+use lakeql_pipeline::LoadStrategy::{self, Append, FullLoad, FullLoadAppend, OverwritePartitions};
 use lakeql_pipeline::read::Source;
 use lakeql_pipeline::storage::DiskStorage;
 use lakeql_pipeline::{Effect, Input, PipelineError, Table, execute_write_pipeline};
@@ -32,7 +36,7 @@ async fn a_load_killed_after_its_commit_is_finished_by_recover_or_the_next_load(
     ));
     assert!(table.describe().await.unwrap().has_unfinished_load);
 
-    let recovered = copy(&**table.storage()).await;
+    let recovered = copy(&**table.storage(), memory()).await;
     assert!(recover(&recovered).await.finished_load);
     assert_eq!(history(&recovered).await, [11, 12]);
     load(&table, Append, &[21]).await.unwrap();
@@ -89,41 +93,40 @@ async fn a_repeated_load_id_writes_nothing() {
 }
 
 fn on_disk(directory: &tempfile::TempDir) -> Table {
-    Table::new(std::sync::Arc::new(DiskStorage::new(directory.path().join("table")).unwrap()))
+    Table::new(Arc::new(DiskStorage::new(directory.path().join("table")).unwrap()))
+}
+
+/// Runs eight loads of the same days at once. Returns their ids.
+async fn load_together(table: &Table, strategy: LoadStrategy) -> Vec<Vec<i64>> {
+    let loads: Vec<Vec<_>> =
+        (1..=8).map(|tens| (1..=4).map(|day| 10 * tens + day).collect()).collect();
+    try_join_all(loads.iter().map(|ids| load(table, strategy, ids))).await.unwrap();
+    loads
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn concurrent_appends_all_land() {
-    let directory = tempfile::tempdir().unwrap();
-    for table in [memory(), on_disk(&directory)] {
-        let loads: Vec<_> = (1..=8).map(|tens| [10 * tens + 1, 10 * tens + 2]).collect();
-        for result in join_all(loads.iter().map(|ids| load(&table, Append, ids))).await {
-            result.unwrap();
-        }
-        assert_eq!(history(&table).await, loads.concat());
-    }
+async fn concurrent_appends_all_land_and_one_replacement_wins_whole() {
+    check_concurrent_loads(memory()).await;
+    check_concurrent_loads(on_disk(&tempfile::tempdir().unwrap())).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn of_concurrent_replacements_one_wins_whole() {
-    let directory = tempfile::tempdir().unwrap();
-    for table in [memory(), on_disk(&directory)] {
-        let loads: Vec<Vec<_>> =
-            (1..=8).map(|tens| (1..=4).map(|day| 10 * tens + day).collect()).collect();
-        for result in join_all(loads.iter().map(|ids| load(&table, OverwritePartitions, ids))).await
-        {
-            result.unwrap();
-        }
-        assert!(loads.contains(&history(&table).await));
-    }
+#[ignore = "needs MinIO: run `cargo xtask e2e`"]
+async fn concurrent_loads_on_minio() {
+    check_concurrent_loads(on_minio().await).await;
+}
+
+async fn check_concurrent_loads(table: Table) {
+    assert_eq!(load_together(&table, Append).await.concat(), history(&table).await);
+    assert!(load_together(&table, OverwritePartitions).await.contains(&history(&table).await));
 }
 
 #[tokio::test]
 async fn an_append_makes_the_same_few_requests_however_many_loads_came_before() {
     let table = memory();
-    let requests = async || {
+    let requests = async |config| {
         let (client, calls) = recorded(&table);
-        load(&client, Append, &[11]).await.unwrap();
+        execute_write_pipeline(rows(&[11]), &client, config).await.unwrap();
         let mut calls = calls.lock().unwrap().clone();
         assert!(
             calls
@@ -134,12 +137,13 @@ async fn an_append_makes_the_same_few_requests_however_many_loads_came_before() 
         calls.len()
     };
     load(&table, Append, &[11]).await.unwrap();
-    let early = requests().await;
+    let early = requests(by_day(Append)).await;
     for number in 0..200 {
         let config = with_id(by_day(Append), &number.to_string());
         execute_write_pipeline(rows(&[2 + number % 8]), &table, config).await.unwrap();
     }
-    assert_eq!((early, requests().await), (11, 11));
+    assert_eq!((early, requests(by_day(Append)).await), (11, 11));
+    assert_eq!(requests(with_id(by_day(Append), "last")).await, 13);
 }
 
 #[tokio::test]
@@ -151,7 +155,7 @@ async fn a_dropped_future_leaves_nothing() {
     .await;
     // The load's own task holds a client of the store until it has cleaned up.
     stalled.drop_future().await;
-    eventually(async || std::sync::Arc::strong_count(table.storage()) == 1).await;
+    eventually(async || Arc::strong_count(table.storage()) == 1).await;
     assert_eq!(paths(&table).await, [""; 0]);
 }
 
@@ -225,4 +229,26 @@ async fn recover_removes_an_attempt_that_left_only_a_half_written_file() {
     std::fs::write(attempt.join(".lakeql-a1b2c3.tmp"), "PAR1").unwrap();
     assert_eq!(recover(&on_disk(&directory)).await.attempts_removed, 1);
     assert!(!attempt.exists());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_load_that_waits_for_input_shows_that_it_is_alive_and_can_be_cancelled() {
+    let (table, config) = (memory(), partitioned(Append, "false"));
+    let schema = RecordBatch::try_from_iter([("id", int64([1]))]).unwrap().schema();
+    let (_upstream, silence) = futures::channel::mpsc::unbounded();
+    let control = config.control.clone();
+    let watch = async {
+        // The paused clock races ahead of the load's threads, so no timeout can be set on it.
+        while staged_paths(&table).await.is_empty() {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        assert_eq!(table.recover(Duration::from_secs(60)).await.unwrap().attempts_kept, 1);
+        control.cancel();
+    };
+    let (result, ()) = tokio::join!(
+        execute_write_pipeline(Input::batch_stream(schema, silence), &table, config),
+        watch
+    );
+    assert!(matches!(result, Err(PipelineError::Cancelled)));
+    assert_eq!(paths(&table).await, [""; 0]);
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::future::Future;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use lakeql_pipeline::partition::SchemeConfig;
-use lakeql_pipeline::storage::{ObjectStorage, StorageOperations};
+use lakeql_pipeline::storage::{ObjectStorage, StorageConfig, StorageOperations, StorageType};
 use lakeql_pipeline::{
     Input, LoadStrategy, PartitionBy, PipelineError, Recovery, Table, Ticket, WriteConfig,
     WriteReport, execute_write_pipeline,
@@ -22,6 +22,19 @@ pub(crate) type Loaded = Result<WriteReport, PipelineError>;
 
 pub(crate) fn memory() -> Table {
     Table::new(Arc::new(ObjectStorage::memory()))
+}
+
+/// A new table on the MinIO that `cargo xtask e2e` has started on loopback.
+pub(crate) async fn on_minio() -> Table {
+    let endpoint = std::env::var("LAKEQL_E2E_S3_ENDPOINT").expect("run `cargo xtask e2e`");
+    let config = StorageConfig {
+        kind: Some(StorageType::Minio),
+        endpoint: Some(endpoint),
+        region: Some("us-east-1".into()),
+        ..StorageConfig::default()
+    };
+    let unique = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos();
+    Table::new(config.open(Some(&format!("s3://lakeql/pipeline-{unique}"))).await.unwrap())
 }
 
 /// One record for each id. Its last digit is the day, and so picks the partition.
@@ -92,8 +105,7 @@ pub(crate) async fn staged_paths(table: &Table) -> Vec<String> {
     paths(table).await.into_iter().filter(|path| path.contains("/staging/")).collect()
 }
 
-pub(crate) async fn copy(from: &dyn StorageOperations) -> Table {
-    let table = memory();
+pub(crate) async fn copy(from: &dyn StorageOperations, table: Table) -> Table {
     for file in from.list("").await.unwrap() {
         let content = from.get(&file.path).await.unwrap().unwrap();
         table.storage().upload(&file.path, content).await.unwrap();

@@ -175,7 +175,7 @@ async fn a_newer_format_is_refused_by_name() {
 #[tokio::test]
 async fn a_table_and_a_feed_of_format_1_still_open() {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("data/format-1");
-    let root = copy(&DiskStorage::new(fixture).unwrap()).await;
+    let root = copy(&DiskStorage::new(fixture).unwrap(), memory()).await;
     let [table, feed] = &root.parts().await.unwrap()[..] else { panic!("a table and a feed") };
     assert!(table.describe().await.unwrap().has_unfinished_load);
 
