@@ -2,6 +2,8 @@
 
 mod locations;
 mod records;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

@@ -37,7 +37,7 @@ impl Node {
                 node.members.iter_mut().zip(1..).for_each(|(member, next)| member.next = next);
             }
             Kind::List => {
-                node.item = shape.item.as_ref().map(|item| Box::new(Self::for_shape("", item)))
+                node.item = shape.item.as_ref().map(|item| Box::new(Self::for_shape("", item)));
             }
             Kind::Scalar(_) => node.is_opaque = true,
             Kind::Undecided => {}

@@ -158,7 +158,7 @@ fn observe_nanos(array: &ArrayRef, shape: &mut Shape) {
     };
     match array.data_type() {
         DataType::Timestamp(unit, zone) if needs_nanos(&array) => {
-            shape.declare(&timestamp(*unit, zone.is_some()))
+            shape.declare(&timestamp(*unit, zone.is_some()));
         }
         DataType::List(_) => {
             let list = array.as_list::<i32>();
