@@ -228,7 +228,7 @@ impl StorageOperations for Gated {
         for Move { from, to } in moves {
             match self.call(Request::CopyStarts, from, self.inner.get(from)).await? {
                 Some(content) => {
-                    self.call(Request::CopyLands, to, self.inner.upload(to, content)).await?
+                    self.call(Request::CopyLands, to, self.inner.upload(to, content)).await?;
                 }
                 None if self.head(to).await?.is_some() => {}
                 None => {
