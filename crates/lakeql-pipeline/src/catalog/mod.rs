@@ -1,0 +1,270 @@
+//! Keeps a Hive catalog in step with a table.
+
+mod view;
+
+use std::collections::BTreeMap;
+
+use lakeql_hive::{
+    Dialect, HiveTableManager, Partition, PartitionLayout, S3Scheme, TableChange, TableDefinition,
+    TableName, build_external_location,
+};
+use serde::{Deserialize, Serialize};
+
+use self::view::{View, views};
+use crate::state::Definition;
+use crate::state::entry::{Entry, from_json, to_json};
+use crate::state::files::join;
+use crate::state::log::{Head, Log};
+use crate::{PipelineError, Table, WriteReport};
+
+/// A catalog, and a table's name in it.
+///
+/// A table with only `latest.parquet/` or only `all.parquet/` gets the name itself. One with both
+/// gets `NAME_latest` and `NAME_all`, and a feed `NAME_v1`, `NAME_v2` and so on.
+#[derive(Clone, Debug)]
+pub struct Catalog {
+    manager: HiveTableManager,
+    name: TableName,
+}
+
+/// The last log entry that each catalog name is known to show.
+#[derive(Default, Serialize, Deserialize)]
+struct Registrations {
+    tables: BTreeMap<String, u64>,
+}
+
+impl Catalog {
+    /// The table `name`, through a manager over any client.
+    pub fn new(manager: HiveTableManager, name: TableName) -> Self {
+        Self { manager, name }
+    }
+
+    /// The table `CATALOG.SCHEMA.NAME` of the Trino server at `url`. Credentials come from
+    /// `TRINO_USER`, `TRINO_PASSWORD` and `TRINO_TOKEN`, and a CA from `TRINO_CA_FILE`.
+    #[cfg(feature = "trino")]
+    #[cfg_attr(docsrs, doc(cfg(feature = "trino")))]
+    pub fn trino(url: &str, name: &str) -> Result<Self, PipelineError> {
+        let client = lakeql_hive::TrinoClient::from_env(url)
+            .map_err(|error| PipelineError::Config(error.to_string()))?;
+        let name = name.parse().map_err(|error: lakeql_hive::DefinitionError| {
+            PipelineError::Config(error.to_string())
+        })?;
+        Ok(Self::new(HiveTableManager::new(std::sync::Arc::new(client)), name))
+    }
+
+    pub(crate) async fn check_reachable(&self) -> Result<(), PipelineError> {
+        Ok(self.manager.check_access(&self.name, PartitionLayout::KeyValue).await?)
+    }
+
+    fn location(&self, table: &Table, view: &View<'_>) -> Result<String, PipelineError> {
+        Ok(self.manager.build_external_location(&table.storage.url(), &view.directory.path)?)
+    }
+
+    /// Fails, before the commit, where the catalog could not show the load after it.
+    pub(crate) async fn check_tables(
+        &self,
+        table: &Table,
+        before: &Definition,
+        staged: &Definition,
+    ) -> Result<(), PipelineError> {
+        let after = Definition {
+            snapshot: staged.snapshot.clone().or_else(|| before.snapshot.clone()),
+            history: staged.history.clone().or_else(|| before.history.clone()),
+        };
+        for view in views(table, &after).iter().rev().take(if table.feed.is_some() { 1 } else { 2 })
+        {
+            let definition =
+                view.definition(self.name.with_suffix(&view.suffix)?, self.location(table, view)?)?;
+            if view.partition_layout() != PartitionLayout::KeyValue {
+                self.manager.check_access(definition.name(), view.partition_layout()).await?;
+            }
+            self.manager.find_table_at(definition.name(), definition.location()).await?;
+        }
+        Ok(())
+    }
+
+    /// Registers the table as of `head`, whose `entry` a load has just committed. Returns the names.
+    async fn register(
+        &self,
+        table: &Table,
+        registrations: &mut Registrations,
+        mut head: Head,
+        entry: Option<&Entry>,
+    ) -> Result<Vec<String>, PipelineError> {
+        let shown = registrations.tables.get(&self.name.to_string());
+        let is_in_step = entry.is_some() && shown.is_some_and(|shown| shown + 1 == head.number);
+        let mut changes = self.register_views(table, &head.definition, entry, is_in_step).await?;
+        // A slow writer's statements may have undone those of a later one.
+        while changes.values().any(|change| *change != TableChange::Unchanged) {
+            let newer = Log::of(table).settle().await?;
+            if newer.definition == head.definition {
+                break;
+            }
+            head = newer;
+            changes = self.register_views(table, &head.definition, None, false).await?;
+        }
+        registrations.tables.insert(self.name.to_string(), head.number);
+        table.storage.upload(&Registrations::path(table), to_json(registrations)?).await?;
+        Ok(changes.into_keys().collect())
+    }
+
+    /// A failure under one name does not keep the load from showing under the others.
+    /// `is_in_step` says that the catalog shows everything before `entry`.
+    async fn register_views(
+        &self,
+        table: &Table,
+        definition: &Definition,
+        entry: Option<&Entry>,
+        is_in_step: bool,
+    ) -> Result<BTreeMap<String, TableChange>, PipelineError> {
+        let views = views(table, definition);
+        // A name given out when the table had one directory stays in step too.
+        let earlier = match views.iter().any(|view| view.suffix == "_all") {
+            true => self.manager.find_table(&self.name).await?,
+            false => None,
+        };
+        let mut outcomes = Vec::new();
+        for view in &views {
+            let added = entry.map(|entry| view.partitions_of(entry)).unwrap_or_default();
+            if table.feed.is_some() && is_in_step && added.is_empty() {
+                continue;
+            }
+            let location = self.location(table, view)?;
+            let has_plain_name = earlier.as_ref().is_some_and(|live| live.points_at(&location));
+            let plain_name = has_plain_name.then(|| self.name.clone());
+            for name in [self.name.with_suffix(&view.suffix)?].into_iter().chain(plain_name) {
+                let definition = view.definition(name, location.clone())?;
+                let outcome = self.register_view(view, &definition, &added, is_in_step).await;
+                outcomes.push(outcome.map(|change| (definition.name().to_string(), change)));
+            }
+        }
+        outcomes.into_iter().collect()
+    }
+
+    async fn register_view(
+        &self,
+        view: &View<'_>,
+        definition: &TableDefinition,
+        added: &[Partition],
+        is_in_step: bool,
+    ) -> Result<TableChange, PipelineError> {
+        let ensured = match view.is_snapshot {
+            true => self.manager.ensure_snapshot_table(definition).await,
+            false => self.manager.ensure_table(definition).await,
+        };
+        // Even where a new column is denied, the new rows should show.
+        let shown = async {
+            if is_in_step && !ensured.as_ref().is_ok_and(|change| change.is_new()) {
+                return Ok(self.manager.add_partitions(definition, added).await?);
+            }
+            self.add_all_partitions(view, definition).await?;
+            // A sync also succeeds on a server that sees none of the files, so look for one.
+            Ok(self.manager.add_partitions(definition, added.get(..1).unwrap_or_default()).await?)
+        };
+        let shown: Result<(), PipelineError> = shown.await;
+        let change = ensured?;
+        shown.map(|()| change)
+    }
+
+    async fn add_all_partitions(
+        &self,
+        view: &View<'_>,
+        definition: &TableDefinition,
+    ) -> Result<(), PipelineError> {
+        match view.partition_layout() {
+            PartitionLayout::KeyValue => self.manager.sync_partitions(definition).await?,
+            _ => self.manager.add_partitions(definition, &view.all_partitions().await?).await?,
+        }
+        Ok(())
+    }
+}
+
+impl Registrations {
+    fn path(table: &Table) -> String {
+        join(&Log::of(table).root, "catalog.json")
+    }
+
+    async fn read(table: &Table) -> Result<Self, PipelineError> {
+        let path = Self::path(table);
+        table.storage.get(&path).await?.map_or(Ok(Self::default()), |json| from_json(&path, &json))
+    }
+}
+
+fn pending(error: PipelineError) -> PipelineError {
+    PipelineError::CatalogPending(Box::new(error))
+}
+
+/// The last step of a load. It also says which names, registered earlier, now lag.
+pub(crate) async fn after_commit(
+    table: &Table,
+    catalog: Option<&Catalog>,
+    number: u64,
+    entry: &Entry,
+    mut report: WriteReport,
+) -> Result<WriteReport, PipelineError> {
+    // Without this record, every partition is looked at.
+    let mut registrations = Registrations::read(table).await.unwrap_or_default();
+    if let Some(catalog) = catalog {
+        let head = Head { number, definition: entry.definition.clone() };
+        let registered = catalog.register(table, &mut registrations, head, Some(entry)).await;
+        report.tables_registered = registered.map_err(pending)?;
+        if entry.definition == Definition::default() {
+            report
+                .notes
+                .push(format!("{} is created by the first load with records", catalog.name));
+        }
+    }
+    let lagging = registrations.tables.into_iter().filter(|(_, shown)| *shown < number);
+    report.notes.extend(lagging.map(|(name, _)| {
+        format!(
+            "{name} may not show this load until you run `lakeql register` or a load with --trino"
+        )
+    }));
+    Ok(report)
+}
+
+/// The report of a load that the table has already. Its registration may have been left pending.
+pub(crate) async fn catch_up(
+    table: &Table,
+    catalog: Option<&Catalog>,
+) -> Result<WriteReport, PipelineError> {
+    let mut report = WriteReport { already_loaded: true, ..WriteReport::default() };
+    if let Some(catalog) = catalog {
+        report.tables_registered = table.register(catalog).await.map_err(pending)?;
+    }
+    Ok(report)
+}
+
+impl Table {
+    /// Brings the catalog in step with everything that the table holds. Returns the names there.
+    pub async fn register(&self, catalog: &Catalog) -> Result<Vec<String>, PipelineError> {
+        let head = Log::of(self).settle().await?;
+        self.check_exists(&head.definition).await?;
+        let mut registrations = Registrations::read(self).await.unwrap_or_default();
+        catalog.register(self, &mut registrations, head, None).await
+    }
+
+    /// The statements that would register the table under `name`, in an empty catalog.
+    pub async fn registration_statements(
+        &self,
+        name: &TableName,
+        dialect: Dialect,
+    ) -> Result<Vec<String>, PipelineError> {
+        let (head, _) = Log::of(self).peek().await?;
+        self.check_exists(&head.definition).await?;
+        let mut statements: Vec<String> = Vec::new();
+        for view in views(self, &head.definition) {
+            let location = build_external_location(
+                &self.storage.url(),
+                &view.directory.path,
+                S3Scheme::default(),
+            )?;
+            let script = view
+                .definition(name.with_suffix(&view.suffix)?, location)?
+                .statements(dialect, &view.all_partitions().await?)?;
+            // Each script starts by creating the schema.
+            statements.extend(script.into_iter().skip(usize::from(!statements.is_empty())));
+        }
+        Ok(statements)
+    }
+}
