@@ -7,6 +7,7 @@ use arrow_schema::{Field, FieldRef, Fields, Schema};
 use foldhash::HashSet;
 use lakeql_expr::{Compiled, Context, ExprError, Expression, RowError};
 
+use super::absent;
 use super::columns::named;
 use super::names::{find, spelling_key, unique};
 use crate::error::internal;
@@ -30,8 +31,8 @@ pub(crate) struct Recipe {
     pub(crate) replaces: bool,
 }
 
-fn key(name: &str) -> String {
-    spelling_key(name, ColumnNames::Lower)
+pub(super) fn is_same_name(a: &str, b: &str) -> bool {
+    spelling_key(a, ColumnNames::Lower) == spelling_key(b, ColumnNames::Lower)
 }
 
 impl Recipe {
@@ -46,7 +47,7 @@ impl Recipe {
     }
 
     pub(crate) fn is_named(&self, name: &str) -> bool {
-        key(&self.name) == key(name)
+        is_same_name(&self.name, name)
     }
 
     pub(crate) fn saved(&self) -> SavedExpression {
@@ -57,9 +58,13 @@ impl Recipe {
         }
     }
 
-    fn inputs(&self) -> impl Iterator<Item = String> {
+    pub(super) fn inputs(&self) -> impl Iterator<Item = String> {
         self.expression.columns().into_iter().filter_map(|path| path.into_iter().next())
     }
+}
+
+pub(super) fn is_audit_column(name: &str) -> bool {
+    AUDIT_COLUMNS.iter().any(|(audit, _)| audit.eq_ignore_ascii_case(name))
 }
 
 fn bad_expression(column: &str, error: ExprError) -> PipelineError {
@@ -91,11 +96,8 @@ pub(crate) fn with_built_ins(
     wants_audit: bool,
     wants_load_time: bool,
 ) -> Result<Vec<Recipe>, PipelineError> {
-    let is_audit = |name: &String| {
-        AUDIT_COLUMNS
-            .iter()
-            .any(|(audit, _)| audit.eq_ignore_ascii_case(name) && input.find(audit).is_none())
-    };
+    let is_audit =
+        |name: &String| is_audit_column(name) && input.find(&name.to_ascii_lowercase()).is_none();
     let first_use = recipes.iter().position(|recipe| recipe.inputs().any(|name| is_audit(&name)));
     if wants_audit || first_use.is_some() || partition_fields.iter().any(is_audit) {
         let after_added = recipes.iter().take_while(|recipe| recipe.replaces).count();
@@ -119,6 +121,8 @@ pub(crate) struct Deriver {
 struct Step {
     name: String,
     compiled: Compiled,
+    /// The columns so far, and those of the table that it names and the input lacks.
+    input: Fields,
     /// The column that it replaces, or one past the last.
     place: usize,
 }
@@ -133,8 +137,14 @@ impl Deriver {
     ) -> Result<Self, PipelineError> {
         let mut fields: Vec<FieldRef> = input.to_vec();
         let (mut steps, mut notes) = (Vec::new(), Vec::new());
-        for recipe in recipes {
-            let schema = Schema::new(fields.clone());
+        for (index, recipe) in recipes.iter().enumerate() {
+            let comes_later =
+                |name: &str| recipes[index + 1..].iter().any(|later| later.is_named(name));
+            let mut input = Fields::from(fields.clone());
+            for name in recipe.inputs().filter(|name| !comes_later(name)) {
+                input = absent::with_column(&input, &name, known, mode);
+            }
+            let schema = Schema::new(input.clone());
             let alias = |path: &[String]| source_path(&named(schema.fields(), known, mode), path);
             let compiled = recipe.expression.compile(&schema, context, &alias);
             let compiled = compiled.map_err(|error| bad_expression(&recipe.name, error))?;
@@ -157,7 +167,7 @@ impl Deriver {
             let name = fields.get(place).map_or(&recipe.name, |replaced| replaced.name());
             let field = Arc::new(Field::new(name, data_type, true));
             set(&mut fields, place, field);
-            steps.push(Step { name: recipe.name.clone(), compiled, place });
+            steps.push(Step { name: recipe.name.clone(), compiled, input, place });
         }
         Ok(Self { steps, fields: fields.into(), notes })
     }
@@ -174,8 +184,10 @@ impl Deriver {
     ) -> Result<Vec<ArrayRef>, PipelineError> {
         let mut columns = batch.columns().to_vec();
         for step in &self.steps {
+            let rows = batch.num_rows();
+            let input = absent::with_nulls(&columns, &step.input, rows).map_err(internal)?;
             let (array, errors) =
-                step.compiled.evaluate_rows(&batch_of(&self.fields, &columns, batch.num_rows())?);
+                step.compiled.evaluate_rows(&batch_of(&step.input, &input, rows)?);
             errors.into_iter().for_each(|error| on_error(&step.name, error));
             set(&mut columns, step.place, array);
         }

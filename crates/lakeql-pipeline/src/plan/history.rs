@@ -1,15 +1,14 @@
 //! The part of a plan that adds to `all.parquet/` or to a feed.
 
-use arrow_array::RecordBatch;
 use foldhash::HashSet;
 use lakeql_partition::{Layout, PartitioningConfig};
-use lakeql_read::{ChunkSize, Reader, TypeOrigin};
+use lakeql_read::{Reader, TypeOrigin};
 
 use super::columns::{joined, named, table_types};
-use super::derive::{Recipe, needed_for};
+use super::derive::{Deriver, Recipe, needed_for, with_built_ins};
 use super::feed::{Upstream, changes};
 use super::target::{Target, TargetSpec, is_directory_column};
-use super::{Plan, Request, as_stored, layout, names};
+use super::{Plan, Request, as_stored, layout, names, remembered, sample};
 use crate::state::{Area, Column, History, SavedPartitioning, Version};
 use crate::{LoadStrategy, PartitionBy, PipelineError};
 
@@ -31,35 +30,22 @@ impl<'a> HistoryPlan<'a> {
     ) -> Result<Self, PipelineError> {
         let saved = request.table.history.as_ref().map(|history| &history.partitioning);
         let given = request.config.partition_by.as_ref();
+        recipes.extend(given.map(layout::recipes).unwrap_or_default());
+        if let Some(saved) = saved {
+            remembered::recall(&saved.derived, recipes, &reader.fields(), given.is_some())?;
+        }
         let layout = match (given, saved, request.foreign) {
-            (None, Some(saved), _) => {
-                for column in &saved.derived {
-                    if !recipes.iter().any(|recipe| {
-                        recipe.is_named(&column.column) && recipe.replaces == column.replaces
-                    }) {
-                        recipes.push(Recipe::parse(
-                            &column.column,
-                            &column.expression,
-                            column.replaces,
-                        )?);
-                    }
-                }
-                saved.layout.clone()
-            }
+            (None, Some(saved), _) => saved.layout.clone(),
             (None, None, Some(foreign)) if !request.is_feed => {
                 return Err(foreign.needs_partitioning());
             }
             _ => {
                 let default = PartitionBy::Mode(PartitioningConfig::default());
-                let partition_by = given.unwrap_or(&default);
-                recipes.extend(layout::recipes(partition_by));
-                let input = named(&reader.fields(), request.known_columns(), request.mode());
                 layout::requested(
-                    partition_by,
+                    given.unwrap_or(&default),
                     request.is_feed,
                     saved.map(|saved| &saved.layout),
-                    &input,
-                    || sample(reader),
+                    || candidates(request, reader, recipes),
                 )?
             }
         };
@@ -106,7 +92,12 @@ impl<'a> HistoryPlan<'a> {
         known
     }
 
-    pub(super) fn add_to(self, plan: &mut Plan, known: &[Column]) -> Result<(), PipelineError> {
+    pub(super) fn add_to(
+        self,
+        plan: &mut Plan,
+        known: &[Column],
+        sort_by: &[String],
+    ) -> Result<(), PipelineError> {
         let (request, mode) = (self.request, self.request.mode());
         let mut named = named(&plan.deriver.fields, known, mode);
         let mut layout = self.layout_over(&named, known)?;
@@ -129,7 +120,7 @@ impl<'a> HistoryPlan<'a> {
             columns: &columns,
             named,
             geometry,
-            sort_by: &request.config.files.sort_by,
+            sort_by,
             zone: request.zone(),
         })?);
         plan.definition.history = Some(History { partitioning, column_names: mode, versions });
@@ -144,10 +135,17 @@ impl<'a> HistoryPlan<'a> {
     }
 
     /// The table's own partitioning, if it is the wanted one.
-    fn reconciled(&self, wanted: SavedPartitioning) -> Result<SavedPartitioning, PipelineError> {
+    fn reconciled(
+        &self,
+        mut wanted: SavedPartitioning,
+    ) -> Result<SavedPartitioning, PipelineError> {
         match (&self.request.table.history, self.request.foreign) {
-            (Some(history), _) => {
-                history.partitioning.check_same(&wanted).map(|()| history.partitioning.clone())
+            (Some(History { partitioning: saved, .. }), _) => {
+                if remembered::are_same(&saved.derived, &self.recipes, self.request.known_columns())
+                {
+                    wanted.derived.clone_from(&saved.derived);
+                }
+                saved.check_same(&wanted).map(|()| saved.clone())
             }
             (None, Some(foreign)) => {
                 Ok(SavedPartitioning { layout: foreign.adopt(&wanted.layout)?, ..wanted })
@@ -179,6 +177,22 @@ impl<'a> HistoryPlan<'a> {
         }
         versions
     }
+}
+
+/// The input's columns and the added ones, for a scheme to choose from.
+fn candidates(
+    request: Request<'_>,
+    reader: &Reader,
+    recipes: &[Recipe],
+) -> Result<layout::Candidates, PipelineError> {
+    let (known, mode) = (request.known_columns(), request.mode());
+    let (fields, records) = (reader.fields(), sample(reader));
+    let recipes = if fields.is_empty() { &[] } else { recipes };
+    let recipes = with_built_ins(recipes.to_vec(), &fields, &[], false, false)?;
+    let deriver = Deriver::compile(&recipes, &fields, known, mode, &request.context())?;
+    let sample = records.map(|records| deriver.apply(&records, |_, _| ())).transpose()?;
+    let has_no_records = sample.is_none() && reader.is_replayable();
+    Ok(layout::Candidates { columns: named(&deriver.fields, known, mode), sample, has_no_records })
 }
 
 fn check_overwrite(layout: &Layout, has_load_time: bool) -> Result<(), PipelineError> {
@@ -218,12 +232,4 @@ fn step_aside_for_keys(
         }
     }
     notes.len() > noted
-}
-
-/// The first records, where reading them does not use them up.
-fn sample(reader: &Reader) -> Option<RecordBatch> {
-    let scan = reader.is_replayable().then(|| reader.clone().scan())?;
-    let size = ChunkSize { batch_bytes: 32 << 10, ..ChunkSize::default() };
-    let batches = std::iter::from_fn(|| scan.next_chunk(size)).map(|mut chunk| chunk.next_batch());
-    batches.take(2).find_map(|batch| Some(batch.ok()??.records))
 }

@@ -1,26 +1,32 @@
 //! Turns the partitioning that a load asks for into a layout over the table's own column names.
 
-use arrow_array::{Array, RecordBatch};
+use arrow_array::{Array, ArrayRef};
 use lakeql_partition::{
-    Layout, Partitioning, PartitioningConfig, SchemeConfig, Segment, Source, Transform,
-    directory_key, points_to_wkb,
+    Layout, Partitioning, PartitioningConfig, PartitioningFormat, SchemeConfig, Segment, Source,
+    Transform, directory_key, points_to_wkb,
 };
 
-use super::derive::Recipe;
+use super::derive::{Recipe, is_audit_column};
 use super::names::{clean, find, resolve};
 use crate::state::Column;
 use crate::{ColumnNames, PartitionBy, PipelineError};
 
-/// The layout in the user's own words. `sample` is asked for only to find a scheme's point.
+/// The layout in the user's own words.
 pub(crate) fn requested(
     partition_by: &PartitionBy,
     is_feed: bool,
     saved: Option<&Layout>,
-    input: &[Column],
-    sample: impl FnOnce() -> Option<RecordBatch>,
+    candidates: impl Fn() -> Result<Candidates, PipelineError>,
 ) -> Result<Layout, PipelineError> {
     Ok(match partition_by {
         PartitionBy::Mode(config) if !is_feed => config.resolve()?.layout()?,
+        PartitionBy::Mode(config)
+            if config.partitioning_format != PartitioningFormat::default() =>
+        {
+            return Err(PipelineError::Config(
+                "a feed is partitioned by day: leave out --partitioning-format".into(),
+            ));
+        }
         PartitionBy::Mode(PartitioningConfig { partitioning: Partitioning::Timestamp, .. }) => {
             Layout::feed(None)
         }
@@ -28,7 +34,7 @@ pub(crate) fn requested(
             partitioning: Partitioning::Field(name), ..
         }) => Layout::feed(Some(name)),
         PartitionBy::Scheme(scheme) if !is_feed => {
-            with_attributes(scheme.clone(), saved, input, sample)?.layout()?
+            with_attributes(scheme.clone(), saved, candidates)?.layout()?
         }
         PartitionBy::Columns(columns) if !is_feed => Layout::by_columns(
             &columns.iter().map(|column| column.name.as_str()).collect::<Vec<_>>(),
@@ -113,60 +119,72 @@ pub(crate) fn with_table_names(
 fn with_attributes(
     mut scheme: SchemeConfig,
     saved: Option<&Layout>,
-    input: &[Column],
-    sample: impl FnOnce() -> Option<RecordBatch>,
+    candidates: impl Fn() -> Result<Candidates, PipelineError>,
 ) -> Result<SchemeConfig, PipelineError> {
     let saved = |z2: bool| {
         let segment = saved?.segments().iter().find(|segment| is_z2(segment) == z2)?;
         Some(fields_of(&segment.source).join(",")).filter(|fields| !fields.is_empty())
     };
-    let called = |names: &[&str]| {
-        names.iter().find_map(|name| Some(find(input, name, false)?.source.clone()))
-    };
+    // A fault in the scheme itself is reported first.
+    scheme.layout()?;
     if scheme.needs_time() && scheme.options.dtg_attribute.is_none() {
-        let dates = input.iter().filter(|column| column.kind.data_type().is_temporal());
-        let only = || {
-            only_candidate(
-                dates.map(|column| column.source.clone()).collect(),
-                "date",
-                "--dtg-attribute",
-            )
-        };
-        scheme.options.dtg_attribute =
-            Some(saved(false).or_else(|| called(&["dtg"])).map_or_else(only, Ok)?);
+        scheme.options.dtg_attribute = Some(saved(false).map_or_else(|| candidates()?.date(), Ok)?);
     }
     if scheme.needs_geometry() && scheme.options.geom_attribute.is_none() {
-        let only = || {
-            let pair =
-                called(&["lon", "lng", "long", "longitude"]).zip(called(&["lat", "latitude"]));
-            let mut candidates = sample().map(|batch| point_columns(&batch)).unwrap_or_default();
-            candidates.extend(pair.map(|(longitude, latitude)| format!("{longitude},{latitude}")));
-            only_candidate(candidates, "point", "--geom-attribute")
-        };
         scheme.options.geom_attribute =
-            Some(saved(true).or_else(|| called(&["geom", "geometry"])).map_or_else(only, Ok)?);
+            Some(saved(true).map_or_else(|| candidates()?.point(), Ok)?);
     }
     Ok(scheme)
 }
 
-fn point_columns(batch: &RecordBatch) -> Vec<String> {
-    let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-    let with_points = columns.filter(|(_, array)| points_to_wkb(array).null_count() < array.len());
-    with_points.map(|(field, _)| field.name().clone()).collect()
+/// The columns from which a scheme takes the date and the point that it does not name.
+pub(crate) struct Candidates {
+    pub(crate) columns: Vec<Column>,
+    /// The first values of each.
+    pub(crate) sample: Option<Vec<ArrayRef>>,
+    pub(crate) has_no_records: bool,
 }
 
-fn only_candidate(
-    mut candidates: Vec<String>,
-    what: &str,
-    flag: &str,
-) -> Result<String, PipelineError> {
-    match candidates.len() {
-        1 => Ok(candidates.remove(0)),
-        0 => Err(PipelineError::Config(format!(
-            "the scheme needs a {what}, and no column holds one; name it with {flag}"
-        ))),
-        _ => Err(PipelineError::Config(format!(
-            "the scheme needs one {what}; choose among {candidates:?} with {flag}"
-        ))),
+impl Candidates {
+    fn date(&self) -> Result<String, PipelineError> {
+        let dates = self.columns.iter().filter(|column| column.kind.data_type().is_temporal());
+        let dates = dates.map(|column| column.source.clone());
+        let dates = dates.filter(|name| !is_audit_column(name)).collect();
+        self.choose(&["dtg"], dates, "date", "--dtg-attribute")
+    }
+
+    fn point(&self) -> Result<String, PipelineError> {
+        let mut points: Vec<String> = (self.columns.iter().zip(self.sample.iter().flatten()))
+            .filter(|(_, array)| points_to_wkb(array).null_count() < array.len())
+            .map(|(column, _)| column.source.clone())
+            .collect();
+        let pair = self
+            .called(&["lon", "lng", "long", "longitude"])
+            .zip(self.called(&["lat", "latitude"]));
+        points.extend(pair.map(|(longitude, latitude)| format!("{longitude},{latitude}")));
+        self.choose(&["geom", "geometry"], points, "point", "--geom-attribute")
+    }
+
+    fn called(&self, names: &[&str]) -> Option<String> {
+        names.iter().find_map(|name| Some(find(&self.columns, name, false)?.source.clone()))
+    }
+
+    fn choose(
+        &self,
+        usual_names: &[&str],
+        found: Vec<String>,
+        what: &str,
+        flag: &str,
+    ) -> Result<String, PipelineError> {
+        let problem = match (self.called(usual_names), found.as_slice()) {
+            (Some(name), _) => return Ok(name),
+            (None, [only]) => return Ok(only.clone()),
+            (None, []) if self.has_no_records => return Ok(usual_names[0].to_owned()),
+            (None, []) => {
+                format!("a {what}, and no column holds only {what}s; name it with {flag}")
+            }
+            (None, _) => format!("one {what}; choose among {found:?} with {flag}"),
+        };
+        Err(PipelineError::Config(format!("the scheme needs {problem}")))
     }
 }

@@ -1,5 +1,6 @@
 //! Decides what a load does with each batch, from its settings, its input and the table.
 
+mod absent;
 pub(crate) mod columns;
 mod compaction;
 pub(crate) mod derive;
@@ -7,13 +8,15 @@ pub(crate) mod feed;
 mod history;
 pub(crate) mod layout;
 pub(crate) mod names;
+mod remembered;
 pub(crate) mod target;
 
+use arrow_array::RecordBatch;
 use arrow_schema::{DataType, TimeUnit};
 use chrono::{DateTime, Utc};
 use lakeql_expr::Context;
 use lakeql_partition::{Layout, Partitioner, Tz};
-use lakeql_read::{Reader, TypeOrigin};
+use lakeql_read::{ChunkSize, Reader, TypeOrigin};
 
 use self::columns::{named, renames};
 use self::derive::{Deriver, Recipe, with_built_ins};
@@ -48,6 +51,10 @@ impl Request<'_> {
     pub(crate) fn zone(&self) -> Tz {
         let saved = self.table.history.as_ref().map(|history| history.partitioning.time_zone);
         self.config.time_zone.or(saved).unwrap_or(Tz::UTC)
+    }
+
+    fn context(&self) -> Context {
+        Context { time_zone: self.zone(), now: self.load_time }
     }
 
     fn mode(&self) -> ColumnNames {
@@ -106,6 +113,12 @@ impl Plan {
             history.as_ref().map(|history| layout::fields(&history.layout)).unwrap_or_default();
         let by_load_time = !request.is_feed
             && history.as_ref().is_some_and(|history| history.layout.uses_load_time());
+        // An input without records cannot have the columns that the settings name.
+        let is_blank = reader.fields().is_empty() && sample(reader).is_none();
+        if is_blank {
+            recipes.clear();
+        }
+        let sort_by = if is_blank { &[] } else { &config.files.sort_by[..] };
         let recipes = with_built_ins(
             recipes,
             &reader.fields(),
@@ -115,14 +128,14 @@ impl Plan {
         )?;
         let known = history.as_ref().map(|history| history.impose_types(reader, &recipes));
 
-        let context = Context { time_zone: request.zone(), now: request.load_time };
-        let deriver = Deriver::compile(
-            &recipes,
-            reader.schema()?.fields(),
-            request.known_columns(),
-            mode,
-            &context,
-        )?;
+        let may_be_absent = match &known {
+            Some(known) => known,
+            None if reader.declares_columns() => &[][..],
+            None => request.known_columns(),
+        };
+        let input = reader.schema()?;
+        let deriver =
+            Deriver::compile(&recipes, input.fields(), may_be_absent, mode, &request.context())?;
         let mut plan = Self {
             notes: deriver.notes.clone(),
             deriver,
@@ -131,14 +144,14 @@ impl Plan {
             renamed: Vec::new(),
         };
         if let Some((history, known)) = history.zip(known) {
-            history.add_to(&mut plan, &known)?;
+            history.add_to(&mut plan, &known, sort_by)?;
         } else if config.partition_by.is_some() {
             plan.notes.push(
                 "full_load ignores the partitioning: latest.parquet is never partitioned".into(),
             );
         }
         if config.strategy.writes_snapshot() {
-            plan.add_snapshot(request)?;
+            plan.add_snapshot(request, sort_by)?;
         }
         plan.renamed =
             plan.targets.first().map(|target| renames(&target.named)).unwrap_or_default();
@@ -146,7 +159,11 @@ impl Plan {
         Ok(plan)
     }
 
-    fn add_snapshot(&mut self, request: Request<'_>) -> Result<(), PipelineError> {
+    fn add_snapshot(
+        &mut self,
+        request: Request<'_>,
+        sort_by: &[String],
+    ) -> Result<(), PipelineError> {
         let named = named(&self.deriver.fields, request.snapshot_columns(), request.mode());
         let points = self.targets.first().and_then(|history| {
             let name = history.stored[history.stored_geometry?].name();
@@ -162,7 +179,7 @@ impl Plan {
             columns: &columns,
             named: named.clone(),
             geometry,
-            sort_by: &request.config.files.sort_by,
+            sort_by,
             zone: request.zone(),
         })?);
         self.definition.snapshot = Some(Snapshot { column_names: request.mode(), columns });
@@ -182,6 +199,15 @@ impl Plan {
             )
         }));
     }
+}
+
+/// The first records, where reading them does not use them up.
+fn sample(reader: &Reader) -> Option<RecordBatch> {
+    let scan = reader.is_replayable().then(|| reader.clone().scan())?;
+    let size = ChunkSize { batch_bytes: 32 << 10, ..ChunkSize::default() };
+    let batches = std::iter::from_fn(|| scan.next_chunk(size)).map(|mut chunk| chunk.next_batch());
+    let mut records = batches.take(2).filter_map(|batch| Some(batch.ok()??.records));
+    records.find(|records| records.num_rows() > 0)
 }
 
 /// Points are stored as WKB.

@@ -87,7 +87,7 @@ impl Target {
             match resolve(&named, name).or_else(|| resolve(columns, name)).as_deref() {
                 // A directory's column is not stored, and is the same throughout a file.
                 Some([column]) if !column.kind.data_type().is_nested() => {
-                    sort_by.extend(stored.find(&column.name).map(|(place, _)| place))
+                    sort_by.extend(stored.find(&column.name).map(|(place, _)| place));
                 }
                 Some(_) => {
                     return Err(PipelineError::Config(format!(
