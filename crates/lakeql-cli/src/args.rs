@@ -83,9 +83,9 @@ pub(crate) struct Common {
 
 #[derive(Args)]
 pub(crate) struct OnTable {
-    /// A path, or an s3://, s3a://, az:// or gs:// URL
-    #[arg(value_name = "TABLE")]
-    pub(crate) location: String,
+    /// A path, or an s3://, s3a://, az:// or gs:// URL [default: the config file's]
+    #[arg(value_name = "TABLE", required_unless_present = "config")]
+    pub(crate) location: Option<String>,
     #[command(flatten)]
     pub(crate) common: Common,
 }

@@ -35,7 +35,7 @@ pub(crate) async fn run(command: Command, file: ConfigFile) -> Result<(), Failur
 }
 
 async fn open(on: &OnTable, file: &ConfigFile) -> Result<Table, Failure> {
-    settings::table(Some(&on.location), &on.common, file).await
+    settings::table(on.location.as_deref(), &on.common, file).await
 }
 
 /// Runs `work` under a progress bar. A signal stops it, unless it has committed: then it finishes.
@@ -122,11 +122,13 @@ async fn show(args: &OnTable, file: &ConfigFile) -> Result<(), Failure> {
 }
 
 async fn ls(args: &Ls, file: &ConfigFile) -> Result<(), Failure> {
-    let mut files = Vec::new();
-    for part in open(&args.on, file).await?.parts().await? {
+    let (table, mut files) = (open(&args.on, file).await?, Vec::new());
+    for part in table.parts().await? {
         files.extend(part.files(&settings::filter(&args.filter, &part).await?).await?);
     }
-    let root = args.on.location.trim_end_matches('/');
+    let url = table.storage().url();
+    let root = args.on.location.as_deref().or(file.location.as_deref()).unwrap_or(&url);
+    let root = root.trim_end_matches('/');
     Ok(match args.on.common.json {
         true => output::json(&json!({ "files": files })),
         false => output::lines(files.iter().map(|path| format!("{root}/{path}"))),

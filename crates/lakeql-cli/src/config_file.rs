@@ -17,6 +17,20 @@ use crate::values::Parsed;
 
 /// What a command other than `write` takes from the file.
 const SHARED_FLAGS: [&str; 5] = ["source", "endpoint", "region", "trino", "table"];
+/// The options of a scheme that have no flag. They may also stand outside `options`.
+const SCHEME_OPTIONS: [&str; 5] =
+    ["datetime-format", "step-unit", "step", "z2-resolution", "leaf-storage"];
+/// The keys that are no flag of `write`, as the sources of their names spell them.
+const OWN_KEYS: [&str; 8] = [
+    "loadStrategy",
+    "bucket",
+    "basePath",
+    "options",
+    "destination",
+    "partition_columns",
+    "additional_columns",
+    "column_name_mode",
+];
 /// A flag for one kind of partitioning sets aside the file's keys for the other kinds.
 const PARTITIONINGS: [&[&str]; 3] = [
     &["partitioning", "partitioning-format"],
@@ -28,6 +42,8 @@ const PARTITIONINGS: [&[&str]; 3] = [
 #[derive(Default)]
 pub(crate) struct ConfigFile {
     pub(crate) storage: StorageConfig,
+    /// The key `to`, which also serves the commands that take a TABLE.
+    pub(crate) location: Option<String>,
     pub(crate) scheme_options: Option<SchemeOptions>,
     pub(crate) partition_columns: Vec<PartitionColumn>,
     pub(crate) added_columns: Vec<DerivedColumn>,
@@ -38,7 +54,7 @@ pub(crate) struct ConfigFile {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = r#"an object such as {"column": "x"}"#)]
 struct ColumnEntry {
     column: String,
     expression: Option<String>,
@@ -77,7 +93,9 @@ pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
 
 fn read(path: &Path) -> Parsed<Map<String, Value>> {
     let text = read_text(path)?;
-    match path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+    let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    // JSON's errors are the clearer ones, but only HOCON may leave out the outer braces.
+    match is_json && text.trim_start().starts_with(['{', '[']) {
         true => Ok(serde_json::from_str(&text)?),
         false => Ok(hocon_rs::Config::parse_str(&text, None)?),
     }
@@ -93,22 +111,50 @@ fn kebab_case(key: &str) -> String {
     match key.chars().map(spell).collect::<String>().as_str() {
         "load-strategy" => "strategy".into(),
         "column-name-mode" => "column-names".into(),
+        "name" => "scheme".into(),
         other => other.into(),
     }
 }
 
+/// Lifts the keys of `destination` to the top, and gathers a scheme's in `options`.
+fn regroup(mut keys: Map<String, Value>) -> Parsed<Map<String, Value>> {
+    let object = |value: Option<Value>| -> Parsed<Map<String, Value>> {
+        Ok(serde_json::from_value::<Option<_>>(value.unwrap_or_default())?.unwrap_or_default())
+    };
+    let insert = |keys: &mut Map<String, Value>, key: String, value, group: &str| {
+        let twice = format!("{key:?} stands both at the top and inside {group:?}");
+        keys.insert(key, value).map_or(Ok(()), |_| Err(twice))
+    };
+    for (key, value) in object(keys.remove("destination"))? {
+        insert(&mut keys, key, value, "destination")?;
+    }
+    let mut options = object(keys.remove("options"))?;
+    let (loose, mut keys): (Map<_, _>, Map<_, _>) =
+        keys.into_iter().partition(|(key, _)| SCHEME_OPTIONS.contains(&kebab_case(key).as_str()));
+    for (key, value) in loose {
+        insert(&mut options, kebab_case(&key), value, "options")?;
+    }
+    keys.extend((!options.is_empty()).then(|| ("options".into(), options.into())));
+    Ok(keys)
+}
+
+fn unknown_key(key: &str, write: Option<&clap::Command>) -> String {
+    let flags = write.into_iter().flat_map(|write| write.get_arguments());
+    let known = flags.filter_map(|flag| flag.get_long()).chain(OWN_KEYS).chain(SCHEME_OPTIONS);
+    let plain = |name: &str| name.to_lowercase().replace(['-', '_'], "");
+    let distances = known.map(|known| (strsim::osa_distance(&plain(key), &plain(known)), known));
+    match distances.min().filter(|(distance, _)| (1..=key.len() / 4).contains(distance)) {
+        Some((_, nearest)) => format!("unknown key {key:?}; did you mean {nearest:?}?"),
+        None => format!(
+            "unknown key {key:?}; the keys are the flags of `lakeql write --help`, in camelCase"
+        ),
+    }
+}
+
 impl ConfigFile {
-    fn from_keys(mut keys: Map<String, Value>, command: &str, given: &ArgMatches) -> Parsed<Self> {
-        if let Some(destination) = keys.remove("destination") {
-            for (key, value) in serde_json::from_value::<Map<String, Value>>(destination)? {
-                if keys.insert(key.clone(), value).is_some() {
-                    return Err(format!(
-                        "{key:?} stands both at the top and inside \"destination\""
-                    )
-                    .into());
-                }
-            }
-        }
+    fn from_keys(keys: Map<String, Value>, command: &str, given: &ArgMatches) -> Parsed<Self> {
+        let keys = regroup(keys)?;
+        let has_scheme = keys.keys().any(|key| kebab_case(key) == "scheme");
         let cli = Cli::command();
         let flag = |command: &str, long: &str| {
             cli.find_subcommand(command)?.get_arguments().find(|flag| flag.get_long() == Some(long))
@@ -132,7 +178,7 @@ impl ConfigFile {
             }
             let Some(value) = file.take_own(&long, value).map_err(in_key)? else { continue };
             let Some(known) = flag("write", &long).filter(|_| long != "config") else {
-                return Err(format!("unknown key {key:?}; the keys are the flags of `lakeql write --help`, in camelCase").into());
+                return Err(unknown_key(&key, cli.find_subcommand("write")).into());
             };
             let applies = command == "write"
                 || (SHARED_FLAGS.contains(&long.as_str()) && flag(command, &long).is_some());
@@ -141,7 +187,22 @@ impl ConfigFile {
                 file.add_flag(&long, known.get_action().takes_values(), value).map_err(in_key)?;
             }
         }
+        if let (true, Ok(Some(scheme))) = (has_scheme, given.try_get_one::<String>("scheme")) {
+            file.keep_options_for(scheme);
+        }
         Ok(file)
+    }
+
+    /// A `--scheme` that replaces the file's also sets aside the options that spelled that one out.
+    fn keep_options_for(&mut self, scheme: &str) {
+        let Some(options) = &mut self.scheme_options else { return };
+        let has = |name: &str| scheme.split(',').any(|own| own.trim().eq_ignore_ascii_case(name));
+        if !has("datetime") {
+            (options.datetime_format, options.step, options.step_unit) = (None, None, None);
+        }
+        if !has("z2") {
+            options.z2_resolution = None;
+        }
     }
 
     /// Takes a key that is no flag. Otherwise returns the value for the flag.
@@ -157,8 +218,9 @@ impl ConfigFile {
         };
         match key {
             "type" if value.as_str().is_some_and(|kind| !kind.contains('=')) => {
-                self.storage.kind = serde_json::from_value(value)?
+                self.storage.kind = serde_json::from_value(value)?;
             }
+            "to" => self.location = serde_json::from_value(value)?,
             "bucket" => self.storage.bucket = serde_json::from_value(value)?,
             "base-path" => self.storage.base_path = serde_json::from_value(value)?,
             "options" => self.scheme_options = serde_json::from_value(value)?,

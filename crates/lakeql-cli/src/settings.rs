@@ -28,8 +28,11 @@ pub(crate) async fn table(
     common: &Common,
     file: &ConfigFile,
 ) -> Result<Table, Failure> {
+    let location = location.or(file.location.as_deref());
     if location.is_none() && file.storage.bucket.is_none() {
-        return usage("name the table with --to TABLE");
+        return usage(
+            "name the table with --to TABLE, or with `to` or `bucket` in a --config file",
+        );
     }
     let table =
         Table::new(storage(common, file).open(location).await.map_err(PipelineError::from)?);

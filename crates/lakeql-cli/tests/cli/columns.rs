@@ -1,0 +1,134 @@
+//! Derived columns, audit columns, clean names, and drift between loads.
+
+use crate::lake::Lake;
+
+const FLAT: &str = "--partitioning false";
+
+#[test]
+fn expressions_see_the_load_time() {
+    for expression in
+        ["CAST(__updated_at~AS~DATE)", "date(current_timestamp())", "date(NOW())", "current_date"]
+    {
+        let flags = format!("--partition-column day={expression} --load-time 2026-01-05T23:59:59Z");
+        assert_eq!(Lake::with("id\n1", &flags).layout(), ["day=2026-01-05/*.parquet"]);
+    }
+}
+
+#[test]
+fn audit_columns_stand_between_added_and_partition_columns() {
+    let lake = Lake::with("a\n1", "--audit-columns --add-column b=a --partition-column c=b");
+    assert_eq!(lake.names(&lake.paths()[0]), "a,b,__created_at,__updated_at,__updated_by");
+}
+
+#[test]
+fn a_table_remembers_the_expressions_of_its_partitions() {
+    let lake = Lake::with(
+        "Gross Price,Sales Region\n31,EU",
+        "--add-column net=`Gross~Price`-1 --partition-column Band=net~DIV~10 --partition-column Sales~Region",
+    );
+    let input = "gross_price,SALES REGION\n31,EU";
+    for flags in [
+        "",
+        "--add-column double=net*2",
+        "--partition-column band --partition-column sales_region",
+        "--partition-column band=NET~div~10 --partition-column sales_region",
+        "--add-column net=gross_price~-~1",
+    ] {
+        lake.write(input, flags);
+    }
+    assert_eq!(lake.layout(), ["band=3/sales_region=EU/*.parquet"; 6]);
+    assert_eq!(lake.rows("gross_price,net"), ["31,30"; 6]);
+    assert_eq!(lake.rows("double")[5], "60");
+
+    lake.refuse(input, "--add-column net=gross_price+1", 1, &["`Gross Price`-1", "gross_price+1"]);
+    let own = "--partition-column band --partition-column sales_region";
+    lake.refuse("gross_price,sales_region,band\n31,EU,9", own, 1, &["net DIV 10"]);
+}
+
+#[test]
+fn an_expression_reads_null_for_a_column_that_only_the_table_has() {
+    let flags = "--add-column y=coalesce(x*2,-1) --add-column os=upper(d.OS)";
+    let lake = Lake::with(r#"{"id":1,"x":2,"d":{"OS":"a"}}"#, &format!("{FLAT} {flags}"));
+    lake.write(r#"{"id":2}"#, flags);
+    lake.write(r#"{"id":3,"d":{"other":1}}"#, flags);
+    lake.write(&format!("{}{}", "{\"id\":4}\n".repeat(200_000), r#"{"id":5,"x":5}"#), flags);
+    let mut rows = lake.rows("id,y,os");
+    rows.dedup();
+    assert_eq!(rows, ["1,4,A", "2,-1,-", "3,-1,-", "4,-1,-", "5,10,-"]);
+
+    lake.refuse(r#"{"id":6}"#, "--add-column a=y --add-column y=1", 2, &["unknown column 'y'"]);
+}
+
+#[test]
+fn an_expression_reads_null_for_a_field_that_a_lists_items_lack() {
+    let flags = "--add-column first=get(items,0).sku";
+    let lake = Lake::with(r#"{"items":[{"sku":"a"}]}"#, &format!("{FLAT} {flags}"));
+    lake.write(r#"{"items":[]}"#, flags);
+    lake.write(r#"{"items":[{"price":1}]}"#, flags);
+    assert_eq!(lake.rows("first"), ["-", "-", "a"]);
+}
+
+#[test]
+fn a_bad_expression_is_refused() {
+    for (expression, status, word) in [
+        ("yaer(ts)", 2, "did you mean 'year'"),
+        ("year(tz)", 2, "did you mean 'ts'"),
+        ("(SELECT~1)", 2, "SELECT"),
+        ("1~DIV~n", 1, "line 2"),
+        ("nullif(n,0)", 1, "--null-partitions"),
+    ] {
+        let flags = format!("--partition-column p={expression}");
+        Lake::new().refuse("ts,n\n2025-01-01,0", &flags, status, &[word]);
+    }
+}
+
+#[test]
+fn names_are_cleaned() {
+    for (mode, header, names) in [
+        (
+            "lower",
+            "Order Date,a.b-c,userID,Cost $,1 Rank,_id,价格",
+            "order_date,a_b_c,userid,cost,rank,_id,价格",
+        ),
+        ("lower", "1960,2023 Sales,2024 Sales,%", "_1960,_2023_sales,_2024_sales,column_4"),
+        ("snake", "userID,HTTPStatus", "user_id,http_status"),
+        ("preserve", "Order Date,userID", "Order Date,userID"),
+    ] {
+        let row = vec!["x"; header.split(',').count()].join(",");
+        let lake =
+            Lake::with(&format!("{header}\n{row}"), &format!("{FLAT} --column-names {mode}"));
+        assert_eq!(lake.names(&lake.paths()[0]), names);
+    }
+}
+
+#[test]
+fn clashing_names_never_swap_between_loads() {
+    let lake = Lake::with("Unit Price,UNIT-PRICE\n1,2", FLAT);
+    lake.write("UNIT-PRICE,Unit Price\n2,1", "");
+    lake.write("UNIT-PRICE\n2", "");
+    assert_eq!(lake.rows("unit_price,unit_price_2"), ["-,2", "1,2", "1,2"]);
+}
+
+#[test]
+fn flags_take_source_and_clean_names() {
+    for (date, zip) in [("Order~Date", "Zip~Code"), ("order_date", "zip_code")] {
+        let flags = format!(
+            "--date-format {date}=dd/MM/yyyy --partitioning {date}:year --type {zip}=string --sort-by {zip}"
+        );
+        let lake = Lake::with("Order Date,Zip Code\n20/03/2025,9\n21/03/2025,10", &flags);
+        assert_eq!(
+            lake.rows_of(&lake.paths()[0], "order_date,zip_code"),
+            ["2025-03-21,10", "2025-03-20,9"]
+        );
+    }
+}
+
+#[test]
+fn the_tables_types_win_and_new_columns_join_at_the_end() {
+    let lake = Lake::with(r#"{"n":1,"f":1.5,"s":{"a":1}}"#, FLAT);
+    let report = lake.write(r#"{"new":true,"f":2,"s":{"b":2}}"#, "");
+    let path = report["files_written"][0].as_str().unwrap();
+    assert_eq!(lake.names(path), "n,f,s,new");
+    assert_eq!(lake.rows_of(path, "n,f,s"), ["-,2.0,{a: -, b: 2}"]);
+    lake.refuse(r#"{"n":1.5}"#, "", 1, &["bigint", "double", "1.5", "lakeql compact"]);
+}

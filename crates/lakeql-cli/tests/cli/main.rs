@@ -1,0 +1,16 @@
+//! Drives the `lakeql` binary, and reads what it writes with the parquet crate.
+
+mod columns;
+mod config;
+mod feeds;
+mod lake;
+mod modes;
+mod schemes;
+mod upkeep;
+
+#[cfg(feature = "trino")]
+mod catalog;
+#[cfg(unix)]
+mod manual;
+#[cfg(unix)]
+mod processes;

@@ -1,0 +1,84 @@
+//! `ls`, `show`, `compact` and `commit`.
+
+use serde_json::Value;
+
+use crate::lake::{Lake, fail, succeed};
+
+#[test]
+fn ls_filters_by_time_and_place() {
+    let input =
+        "dtg,geom\n2017-01-03,POINT (10 10)\n2017-01-03,POINT (-75 38)\n2017-01-04,POINT (10 -10)";
+    let lake = Lake::with(input, "--scheme daily,z2-2bit");
+    for (flags, names) in [
+        ("--from 2017-01-03 --until 2017-01-04 --bbox 1,1,20,20", &["03/3"][..]),
+        ("--from 2017-01-04", &["04/1"]),
+        ("--until 2017-01-03", &[]),
+        ("--bbox 170,1,-170,20", &["03/2", "03/3"]),
+    ] {
+        let line = |name| format!("table/all.parquet/2017/01/{name}_0000.parquet\n");
+        assert_eq!(
+            lake.run(&format!("ls table {flags}")),
+            names.iter().map(line).collect::<String>()
+        );
+    }
+}
+
+#[test]
+fn ls_filters_by_key() {
+    let lake = Lake::with("Sales Region,v\na/b,1\nc,2\nd,3", "--partition-column Sales~Region");
+    assert_eq!(
+        lake.run("ls table --where Sales~Region=a/b --where sales_region=c").lines().count(),
+        2
+    );
+    fail(lake.command("ls table --where region=c"), 2, &["sales_region"]);
+    fail(lake.command("ls absent"), 1, &["no lakeql table"]);
+}
+
+#[test]
+fn show_stays_short_and_points_out_trouble() {
+    let rows: String = (0..300).map(|k| format!("{k},1\n")).collect();
+    let lake = Lake::with(&format!("k,v\n{rows}"), "--partition-column k --load-id first");
+    lake.write("k,v\n0,2", "");
+    lake.file("table/all.parquet/k=7/cut.parquet", "PAR1");
+    let text = lake.run("show table");
+    assert!(text.lines().count() < 50, "{text}");
+    for words in
+        ["301 rows", "300 partitions", "first", "cut.parquet is unreadable", "lakeql compact"]
+    {
+        assert!(text.contains(words), "{text} lacks {words}");
+    }
+    let json: Value = serde_json::from_str(&lake.run("show table --json")).unwrap();
+    assert_eq!(json["tables"][0]["directories"][0]["partitions"].as_array().unwrap().len(), 300);
+}
+
+#[test]
+fn compaction_merges_files_into_the_current_schema() {
+    let lake = Lake::with("k,v\na,1\nb,2", "--partition-column k");
+    lake.write("k,v,new\nb,3,x", "");
+    lake.run("compact table --type v=double");
+    assert_eq!(lake.paths().iter().map(|path| lake.names(path)).collect::<Vec<_>>(), ["v,new"; 2]);
+    lake.write("k,v\na,1.5", "");
+    assert_eq!(lake.rows("v,new"), ["1.0,-", "1.5,-", "2.0,-", "3.0,x"]);
+}
+
+#[test]
+fn sorted_files_say_so_in_their_footer() {
+    let rows: String = (0..10_007).map(|v| format!("{}\n", v * 7919 % 10_007)).collect();
+    let lake = Lake::with(&format!("v\n{rows}"), "--partitioning false --sort-by v");
+    let path = &lake.paths()[0];
+    assert!(lake.rows_of(path, "v").into_iter().eq((0..10_007).map(|v| v.to_string())));
+    assert!(lake.open(path).metadata().row_group(0).sorting_columns().is_some());
+}
+
+#[test]
+fn only_committed_tickets_become_visible() {
+    let lake = Lake::new();
+    for (name, input) in [("first", "v\n1"), ("abandoned", "v\n2"), ("second", "v\n2")] {
+        lake.file(name, succeed(lake.load(input, "--partitioning false --stage-only")));
+    }
+    assert!(lake.paths().is_empty());
+    for _ in 0..2 {
+        lake.run("commit table first second --load-id job");
+    }
+    assert_eq!(lake.rows("v"), ["1", "2"]);
+}
