@@ -17,15 +17,16 @@ const JVM_OPTIONS: &[&str] = &[
     "-Dconfig=etc/config.properties",
 ];
 
-/// Each catalog, with what it sets beyond Trino's defaults. `stock` refuses to drop a table.
-const CATALOGS: [(&str, &str); 2] = [
-    (
-        "hive",
-        "hive.security=allow-all
-         hive.allow-register-partition-procedure=true
-         hive.partition-projection-enabled=true",
-    ),
-    ("stock", ""),
+const ALLOW_ALL: &str = "hive.security=allow-all
+     hive.allow-register-partition-procedure=true
+     hive.partition-projection-enabled=true";
+
+/// Each catalog, its metastore, and what it sets beyond Trino's defaults. `stock` refuses to drop
+/// or alter a table; `permissive` shows the same tables, as after an administrator has allowed it.
+const CATALOGS: [(&str, &str, &str); 3] = [
+    ("hive", "hive", ALLOW_ALL),
+    ("stock", "stock", ""),
+    ("permissive", "stock", "hive.allow-add-column=true"),
 ];
 
 pub(super) fn start(directory: &Path, s3_endpoint: &str) -> Result<Server> {
@@ -33,8 +34,8 @@ pub(super) fn start(directory: &Path, s3_endpoint: &str) -> Result<Server> {
     let directory = directory.join("trino");
     let port = free_port()?;
     configure(&directory, &home, port)?;
-    for (name, extras) in CATALOGS {
-        add_catalog(&directory, name, s3_endpoint, extras)?;
+    for catalog in CATALOGS {
+        add_catalog(&directory, catalog, s3_endpoint)?;
     }
     // Java is started directly: Trino's launcher would need Python, and only assembles this line.
     let mut command = Command::new(java);
@@ -74,8 +75,9 @@ fn configure(directory: &Path, home: &Path, port: u16) -> Result {
     Ok(fs::write(directory.join("etc/config.properties"), properties)?)
 }
 
-fn add_catalog(directory: &Path, name: &str, s3_endpoint: &str, extras: &str) -> Result {
-    let metastore = directory.join("metastore").join(name);
+fn add_catalog(directory: &Path, catalog: (&str, &str, &str), s3_endpoint: &str) -> Result {
+    let (name, metastore, extras) = catalog;
+    let metastore = directory.join("metastore").join(metastore);
     fs::create_dir_all(&metastore)?;
     let properties = format!(
         "connector.name=hive

@@ -1,0 +1,9 @@
+//! The command against real MinIO, Azurite and Trino. Run it with `cargo xtask e2e`.
+
+mod catalog;
+mod commit;
+mod lake;
+mod layouts;
+mod stores;
+mod tables;
+mod types;
