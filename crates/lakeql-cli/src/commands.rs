@@ -18,17 +18,21 @@ use crate::output::{self, counted};
 use crate::{settings, show};
 
 pub(crate) async fn run(command: Command, file: ConfigFile) -> Result<(), Failure> {
+    dispatch(&command, &file).await.map_err(|failure| failure.with_next_step(&command))
+}
+
+async fn dispatch(command: &Command, file: &ConfigFile) -> Result<(), Failure> {
     match command {
-        Command::Write(args) => write(&args, &file).await,
-        Command::Show(args) => show(&args, &file).await,
-        Command::Ls(args) => ls(&args, &file).await,
-        Command::Compact(args) => compact(&args, &file).await,
-        Command::Recover(args) => recover(&args, &file).await,
-        Command::Register(args) => register(&args, &file).await,
-        Command::Commit(args) => commit(&args, &file).await,
+        Command::Write(args) => write(args, file).await,
+        Command::Show(args) => show(args, file).await,
+        Command::Ls(args) => ls(args, file).await,
+        Command::Compact(args) => compact(args, file).await,
+        Command::Recover(args) => recover(args, file).await,
+        Command::Register(args) => register(args, file).await,
+        Command::Commit(args) => commit(args, file).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "lakeql", &mut script);
+            clap_complete::generate(*shell, &mut Cli::command(), "lakeql", &mut script);
             Ok(output::raw(|out| out.write_all(&script))?)
         }
     }
@@ -151,23 +155,30 @@ async fn compact(args: &Compact, file: &ConfigFile) -> Result<(), Failure> {
 }
 
 async fn recover(args: &Recover, file: &ConfigFile) -> Result<(), Failure> {
-    let (mut finished, mut removed, mut kept) = (0, 0, 0);
+    let (mut finished, mut removed, mut kept, mut late) = (0, 0, 0, 0);
     for part in open(&args.on, file).await?.parts().await? {
         let recovery = part.recover(args.older_than).await?;
         finished += u64::from(recovery.finished_load);
         removed += recovery.attempts_removed as u64;
         kept += recovery.attempts_kept as u64;
+        late += recovery.late_copies_removed as u64;
+    }
+    if args.on.common.json {
+        return Ok(output::json(&json!({
+            "loads_finished": finished,
+            "attempts_removed": removed,
+            "attempts_kept": kept,
+            "late_copies_removed": late,
+        }))?);
     }
     let (loads, attempts) =
         (counted(finished, "committed load"), counted(removed, "abandoned attempt"));
-    Ok(match args.on.common.json {
-        true => output::json(
-            &json!({ "loads_finished": finished, "attempts_removed": removed, "attempts_kept": kept }),
-        ),
-        false => output::lines([format!(
-            "Finished {loads}; removed {attempts}; kept {kept} newer than --older-than"
-        )]),
-    }?)
+    let summary =
+        format!("Finished {loads}; removed {attempts}; kept {kept} newer than --older-than");
+    let copies = (late > 0).then(|| {
+        format!("Removed {} that a stalled writer had put back", counted(late, "replaced file"))
+    });
+    Ok(output::lines([summary].into_iter().chain(copies))?)
 }
 
 async fn register(args: &Register, file: &ConfigFile) -> Result<(), Failure> {

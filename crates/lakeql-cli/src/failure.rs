@@ -3,9 +3,11 @@
 use std::io;
 use std::process::ExitCode;
 
+use lakeql_pipeline::read::shell_word;
 use lakeql_pipeline::{Effect, PipelineError};
 use serde_json::{Value, json};
 
+use crate::args::Command;
 use crate::output;
 
 pub(crate) enum Failure {
@@ -13,10 +15,43 @@ pub(crate) enum Failure {
     Arguments(clap::Error),
     Usage(String),
     Pipeline(PipelineError),
+    /// A load that has committed, and the command that completes it.
+    Unfinished(PipelineError, String),
     Io(io::Error),
 }
 
 impl Failure {
+    pub(crate) fn with_next_step(self, command: &Command) -> Self {
+        let (location, common, catalog) = match command {
+            Command::Write(args) => (args.to.as_ref(), &args.common, &args.catalog),
+            Command::Commit(args) => (Some(&args.location), &args.common, &args.catalog),
+            Command::Compact(args) => (args.on.location.as_ref(), &args.on.common, &args.catalog),
+            _ => return self,
+        };
+        let error = match self {
+            Self::Pipeline(error) if error.effect() == Effect::Committed => error,
+            other => return other,
+        };
+        let config = common.config.as_ref().map(|path| path.display().to_string());
+        let mut flags = vec![
+            ("source", &common.source),
+            ("config", &config),
+            ("endpoint", &common.endpoint),
+            ("region", &common.region),
+        ];
+        // Registering also finishes the publishing.
+        let verb = if catalog.trino.is_some() { "register" } else { "recover" };
+        if catalog.trino.is_some() {
+            flags.extend([("trino", &catalog.trino), ("table", &catalog.table)]);
+        }
+        let flags = flags
+            .iter()
+            .filter_map(|(flag, value)| Some(format!("--{flag} {}", shell_word(value.as_ref()?))));
+        let words: Vec<String> =
+            location.map(|table| shell_word(table)).into_iter().chain(flags).collect();
+        Self::Unfinished(error, format!("lakeql {verb} {}", words.join(" ")))
+    }
+
     pub(crate) fn report(self, wants_json: bool) -> ExitCode {
         let (status, kind, message) = match &self {
             Self::Arguments(error) => {
@@ -27,6 +62,7 @@ impl Failure {
                 (2, "usage", first_paragraph(error))
             }
             Self::Usage(message) => (2, "config", message.clone()),
+            Self::Unfinished(error, next) => (3, error.kind(), format!("{error}\n  {next}")),
             Self::Io(error) => (1, "io", error.to_string()),
             Self::Pipeline(error) => match error.effect() {
                 Effect::Unchanged => (1, error.kind(), error.to_string()),

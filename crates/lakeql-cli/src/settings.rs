@@ -46,7 +46,8 @@ pub(crate) async fn write_config(
 ) -> Result<WriteConfig, Failure> {
     let Some(strategy) = args.strategy else {
         return usage(
-            "give --strategy append, overwrite_partitions, full_load or full_load_append; there is no default, since some of them delete",
+            "give --strategy append, overwrite_partitions, full_load or full_load_append; \
+             there is no default, since some of them delete",
         );
     };
     let mut config = WriteConfig::new(strategy);

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use futures::future::{Either, select};
+use futures::future::{Either, FutureExt, select};
 use tokio::sync::watch;
 
 use crate::PipelineError;
@@ -115,12 +115,16 @@ impl Run {
         if self.is_cancelled() { Err(PipelineError::Cancelled) } else { Ok(()) }
     }
 
-    pub(crate) async fn cancelled(&self) {
+    pub(crate) fn cancelled(&self) -> impl Future<Output = ()> + Send + use<> {
         let cancelled = |control: &Control| {
-            let mut flag = control.0.is_cancelled.subscribe();
-            Box::pin(async move { _ = flag.wait_for(|&is_set| is_set).await })
+            let (control, mut flag) = (control.clone(), control.0.is_cancelled.subscribe());
+            Box::pin(async move {
+                // The wait would also end if the sender were dropped.
+                let _sender = control;
+                _ = flag.wait_for(|&is_set| is_set).await;
+            })
         };
-        select(cancelled(&self.control), cancelled(&self.dropped)).await;
+        select(cancelled(&self.control), cancelled(&self.dropped)).map(drop)
     }
 
     /// Drops `work` as soon as the run is cancelled.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use lakeql_expr::ExprError;
 use lakeql_hive::{DefinitionError, HiveError};
 use lakeql_partition::{ConfigError, PartitionFieldError, Reason};
-use lakeql_read::{Position, ReadError};
+use lakeql_read::{Position, ReadError, shell_word};
 use lakeql_storage::StorageError;
 
 /// Why an operation on a table failed. [`effect`](Self::effect) says what readers see.
@@ -60,7 +60,8 @@ pub enum PipelineError {
     },
     /// A replacement has no records.
     #[error(
-        "the input has no records, and the strategy replaces data; give --allow-empty if that is meant"
+        "the input has no records, and the strategy replaces data; give --allow-empty if that \
+         is meant"
     )]
     Empty,
     /// Not one record could be loaded.
@@ -107,7 +108,8 @@ pub enum PipelineError {
     Cancelled,
     /// The write that commits failed, and may still have landed.
     #[error(
-        "the load may have been committed ({0}); run `lakeql recover`, or repeat it with its load id"
+        "the load may have been committed ({0}); run `lakeql recover`, or repeat it with its \
+         load id"
     )]
     OutcomeUnknown(Box<PipelineError>),
     /// The load is committed, and not all of its files are in place.
@@ -172,7 +174,7 @@ impl PipelineError {
 }
 
 fn partition_remedy(error: &PartitionFieldError) -> String {
-    let field = error.field_name.escape_debug();
+    let field = shell_word(&error.field_name);
     match error.reason {
         Reason::Missing => "check the name, or give --null-partitions or --rejects FILE".into(),
         Reason::Null => {

@@ -99,19 +99,9 @@ impl Stager<'_> {
         };
         let ((passed, stored), _) =
             select(pin!(join(working, storing)), pin!(beating)).await.factor_first();
-        match (passed, stored) {
-            // A failed upload stops the workers, and a failed worker cuts its upload short.
-            (
-                Ok(_)
-                | Err(
-                    PipelineError::Cancelled
-                    | PipelineError::Internal(_)
-                    | PipelineError::Temporary(_),
-                ),
-                Err(error),
-            ) => Err(error.into()),
-            (passed, _) => self.run.check().and(passed),
-        }
+        // A failed upload stops the workers, so it is the cause of whatever they report.
+        stored?;
+        self.run.check().and(passed)
     }
 }
 

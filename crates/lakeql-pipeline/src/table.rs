@@ -37,7 +37,8 @@ impl Table {
             || name.len() > 200
         {
             return Err(PipelineError::Config(format!(
-                "{name:?} cannot name a feed: use up to 200 letters, digits, `_`, `-` and `.`, starting with a letter or a digit"
+                "{name:?} cannot name a feed: use up to 200 letters, digits, `_`, `-` and `.`, \
+                 starting with a letter or a digit"
             )));
         }
         Ok(Self { storage: self.storage.clone(), feed: Some(name.to_owned()) })

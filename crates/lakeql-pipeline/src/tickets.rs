@@ -71,7 +71,11 @@ impl Table {
     /// `allow_empty` belong to [`commit`](Self::commit).
     pub async fn stage(&self, input: Input, config: WriteConfig) -> Result<Ticket, PipelineError> {
         if config.dry_run || config.load_id.is_some() || config.catalog.is_some() {
-            return Err(PipelineError::Config("--stage-only takes no --dry-run; and give --load-id and --trino to `lakeql commit`".into()));
+            return Err(PipelineError::Config(
+                "--stage-only takes no --dry-run; and give --load-id and --trino to `lakeql \
+                 commit`"
+                    .into(),
+            ));
         }
         let table = self.clone();
         Run::detached(config.control.clone(), |run| async move {
@@ -146,7 +150,11 @@ impl Table {
         let commit =
             Commit { table: self, staged: &staged, mode: Mode::Ticketed, options, rewrite: None };
         commit.run(head, run).await?.ok_or_else(|| {
-            PipelineError::Refused("the table's columns or partitioning have changed since the tickets were staged; stage them again".into())
+            PipelineError::Refused(
+                "the table's columns or partitioning have changed since the tickets were \
+                 staged; stage them again"
+                    .into(),
+            )
         })
     }
 }
@@ -172,7 +180,8 @@ async fn read_share(log: &Log, attempt: Uuid) -> Result<Staged, PipelineError> {
 fn merged(mut all: Staged, share: Staged) -> Result<Staged, PipelineError> {
     if let Some(difference) = difference(&all, &share) {
         return Err(PipelineError::Refused(format!(
-            "the tickets disagree on {difference}; stage every share with the same settings, and fix the types with --schema or --type"
+            "the tickets disagree on {difference}; stage every share with the same settings, \
+             and fix the types with --schema or --type"
         )));
     }
     if all.records_read == 0 {

@@ -84,7 +84,11 @@ impl Load {
                 None => return self.already_loaded().await,
             }
         }
-        Err(PipelineError::Conflict("another writer changed the table's columns meanwhile; nothing was written, so run the load again".into()))
+        Err(PipelineError::Conflict(
+            "another writer changed the table's columns meanwhile; nothing was written, so run \
+             the load again"
+                .into(),
+        ))
     }
 
     fn commit_options(&self) -> CommitOptions {

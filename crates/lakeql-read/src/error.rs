@@ -150,3 +150,13 @@ pub(crate) fn excerpt(text: &[u8]) -> String {
     }
     shown
 }
+
+/// `text` as one word of a shell command, for a message that suggests one.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = |character: char| character.is_alphanumeric() || "_-=./:,@".contains(character);
+    if text.chars().all(is_plain) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}

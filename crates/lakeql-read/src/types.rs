@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, Fields, TimeUnit};
 use lakeql_partition::time::DatePattern;
 
-use crate::ReadError;
+use crate::{ReadError, shell_word};
 
 /// What gave a column its type. A later variant outranks an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,14 +33,16 @@ impl TypeOrigin {
     }
 
     pub(crate) fn remedy(self, column: &str, expected: &DataType, found: &DataType) -> String {
-        let column = column.escape_debug();
-        let wider = type_name(&common_type(expected, found));
+        let setting = |value: &str| shell_word(&format!("{column}={value}"));
+        let wider = setting(&type_name(&common_type(expected, found)));
+        let widen = format!("widen the column with `lakeql compact TABLE --type {wider}`");
         match self {
-            Self::Input => format!("choose a type with --type {column}=TYPE"),
+            Self::Input => format!("choose a type with --type {}", setting("TYPE")),
             Self::Table if expected.is_nested() => "fix the value, or rename the column".into(),
-            Self::Table => format!(
-                "fix the value, or widen the column with `lakeql compact TABLE --type {column}={wider}`"
-            ),
+            Self::Table if expected.is_temporal() && !found.is_temporal() => {
+                format!("give its format with --date-format {}, or {widen}", setting("PATTERN"))
+            }
+            Self::Table => format!("fix the value, or {widen}"),
             Self::Schema => "fix the value or the schema, or set it aside with --rejects".into(),
             Self::User => "fix the value, or set it aside with --rejects".into(),
         }

@@ -110,7 +110,8 @@ impl<'de> Deserialize<'de> for Partitioning {
         #[derive(Deserialize)]
         #[serde(
             untagged,
-            expecting = "partitioning must be true, false, a field name or a list such as \"region/date:year\""
+            expecting = "partitioning must be true, false, a field name or a list such as \
+                 \"region/date:year\""
         )]
         enum Written {
             Enabled(bool),
@@ -237,7 +238,8 @@ impl From<PartitionSegment> for Segment {
 }
 
 fn field_name(name: &str, setting: &str) -> Result<String, ConfigError> {
-    let problem = "a name is empty; write true, false, a date field, or segments such as region/event_date:year";
+    let problem = "a name is empty; write true, false, a date field, or segments such as \
+         region/event_date:year";
     match name.trim() {
         "" => Err(ConfigError::invalid("partitioning", setting, problem)),
         name => Ok(name.to_owned()),

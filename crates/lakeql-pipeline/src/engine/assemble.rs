@@ -2,10 +2,12 @@
 
 use bytes::Bytes;
 use parquet::column::writer::ColumnCloseResult;
+use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::file::writer::SerializedFileWriter;
 
-use super::encode::{Bounds, Content, Encoder, Group};
+use super::encode::{Bounds, Encoder, Group};
 use super::spill::Spill;
-use super::upload::Uploader;
+use super::upload::{StreamWriter, Uploader};
 use crate::PipelineError;
 use crate::error::internal;
 
@@ -17,49 +19,64 @@ pub(super) struct Sent {
     pub(super) bytes: u64,
 }
 
-pub(super) fn send_file(
-    groups: Vec<Group>,
-    encoder: &Encoder<'_>,
+/// A row group that is alone in its file needs no assembly.
+pub(super) fn send_alone(
+    group: Group,
     spill: &Spill,
     uploader: &Uploader,
 ) -> Result<Sent, PipelineError> {
-    let load = |content: Content| match content {
-        Content::Memory(bytes) => Ok(bytes),
-        Content::Spilled(extent) => spill.read(extent).map(Bytes::from),
-    };
-    let groups = match <[Group; 1]>::try_from(groups) {
-        Ok([Group { content, bytes, metadata, .. }]) => {
-            return Ok(Sent {
-                path: uploader.send_whole(load(content)?)?,
-                rows: metadata.num_rows() as u64,
-                bytes,
-            });
-        }
-        Err(groups) => groups,
-    };
+    let Group { content, bytes, rows, .. } = group;
+    Ok(Sent { path: uploader.send_whole(content.load(spill)?)?, rows, bytes })
+}
 
-    let bounds = groups.iter().filter_map(|group| group.bounds).reduce(Bounds::union);
-    let (path, sink) = uploader.open_stream()?;
-    let mut file = encoder.file_writer(sink).map_err(internal)?;
-    for Group { content, metadata, .. } in groups {
-        let bytes = load(content)?;
-        let mut group = file.next_row_group().map_err(internal)?;
-        for column in metadata.columns() {
-            let chunk = ColumnCloseResult {
-                bytes_written: column.compressed_size() as u64,
-                rows_written: metadata.num_rows() as u64,
-                metadata: column.clone(),
-                bloom_filter: None,
-                column_index: None,
-                offset_index: None,
-            };
-            group.append_column(&bytes, chunk).map_err(internal)?;
-        }
-        group.close().map_err(internal)?;
+/// A file that streams to storage as its row groups come.
+pub(super) struct OpenFile {
+    path: String,
+    writer: SerializedFileWriter<StreamWriter>,
+    bounds: Option<Bounds>,
+}
+
+impl OpenFile {
+    pub(super) fn new(
+        encoder: &Encoder<'_>,
+        uploader: &Uploader,
+    ) -> Result<Box<Self>, PipelineError> {
+        let (path, sink) = uploader.open_stream()?;
+        Ok(Box::new(Self {
+            path,
+            writer: encoder.file_writer(sink).map_err(internal)?,
+            bounds: None,
+        }))
     }
-    encoder.add_geo_metadata(&mut file, bounds);
-    let rows = file.finish().map_err(internal)?.file_metadata().num_rows() as u64;
-    let bytes = file.bytes_written() as u64;
-    file.inner_mut().finish()?;
-    Ok(Sent { path, rows, bytes })
+
+    pub(super) fn append(&mut self, group: Group, spill: &Spill) -> Result<(), PipelineError> {
+        self.bounds = self.bounds.into_iter().chain(group.bounds).reduce(Bounds::union);
+        self.copy_columns(&group.content.load(spill)?).map_err(internal)
+    }
+
+    fn copy_columns(&mut self, encoded: &Bytes) -> parquet::errors::Result<()> {
+        for metadata in ParquetMetaDataReader::new().parse_and_finish(encoded)?.row_groups() {
+            let mut group = self.writer.next_row_group()?;
+            for column in metadata.columns() {
+                let chunk = ColumnCloseResult {
+                    bytes_written: column.compressed_size() as u64,
+                    rows_written: metadata.num_rows() as u64,
+                    metadata: column.clone(),
+                    bloom_filter: None,
+                    column_index: None,
+                    offset_index: None,
+                };
+                group.append_column(encoded, chunk)?;
+            }
+            group.close()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self, encoder: &Encoder<'_>) -> Result<Sent, PipelineError> {
+        encoder.add_geo_metadata(&mut self.writer, self.bounds);
+        let rows = self.writer.finish().map_err(internal)?.file_metadata().num_rows() as u64;
+        self.writer.inner_mut().finish()?;
+        Ok(Sent { path: self.path, rows, bytes: self.writer.bytes_written() as u64 })
+    }
 }

@@ -12,7 +12,8 @@ const PIECE_OVERHEAD: usize = 48;
 #[derive(Default)]
 pub(super) struct Backlog {
     pub(super) rows: usize,
-    pub(super) unpacked_bytes: usize,
+    /// The memory that it takes to encode them.
+    pub(super) weight: usize,
     /// The last spilled run of pieces. Each run names the one before, so that memory does not grow
     /// with the number of spills.
     spilled: Extent,
@@ -36,10 +37,10 @@ fn word(run: &[u8], index: usize) -> u64 {
 
 impl Backlog {
     /// Returns the memory that the piece takes.
-    pub(super) fn add(&mut self, piece: Piece) -> usize {
+    pub(super) fn add(&mut self, piece: Piece, weight: usize) -> usize {
         let held = piece.bytes.capacity() + piece.bytes.capacity() / 16 + PIECE_OVERHEAD;
         self.rows += piece.rows;
-        self.unpacked_bytes += piece.unpacked_bytes;
+        self.weight += weight;
         self.held += held;
         self.pieces.push(piece.bytes);
         held

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use lakeql_partition::PartitionPath;
 
 use super::Limits;
+use super::assemble::OpenFile;
 use super::backlog::Backlog;
 use super::encode::{Content, Group};
 use super::pack::Piece;
@@ -23,6 +24,17 @@ pub(super) struct Partition {
     groups: VecDeque<Option<Group>>,
     groups_filed: usize,
     files: usize,
+    stream: Stream,
+    /// The size of the row groups that the stream has had.
+    streamed_bytes: u64,
+}
+
+/// A partition's file, while it is on its way to storage.
+enum Stream {
+    None,
+    Waiting(Box<OpenFile>),
+    /// A thread is adding row groups to it.
+    Busy,
 }
 
 impl Partition {
@@ -38,10 +50,14 @@ pub(super) struct Job {
     pub(super) backlog: Backlog,
 }
 
-/// The row groups of one file, and its place among its partition's files.
-pub(super) struct FileParts {
-    pub(super) index: usize,
+/// Row groups that are to go into a file now.
+pub(super) struct Filing {
     pub(super) groups: Vec<Group>,
+    /// The file, if earlier groups have opened it.
+    pub(super) file: Option<Box<OpenFile>>,
+    /// If these groups complete the file, its place among its partition's.
+    /// Otherwise it goes back through [`Buffer::keep_open`].
+    pub(super) completes: Option<usize>,
 }
 
 pub(super) struct Buffer<'a> {
@@ -53,6 +69,8 @@ pub(super) struct Buffer<'a> {
     groups_held: usize,
     /// Unless rows are sorted, a full backlog is encoded before any more input is read.
     encodes_early: bool,
+    /// The files that are open before all their rows are there.
+    streams: usize,
     is_closed: bool,
     limits: Limits,
     spill: &'a Spill,
@@ -67,6 +85,7 @@ impl<'a> Buffer<'a> {
             rows_held: 0,
             groups_held: 0,
             encodes_early,
+            streams: 0,
             is_closed: false,
             limits,
             spill,
@@ -84,19 +103,21 @@ impl<'a> Buffer<'a> {
                 groups: VecDeque::new(),
                 groups_filed: 0,
                 files: 0,
+                stream: Stream::None,
+                streamed_bytes: 0,
             });
             self.partitions.len() - 1
         })
     }
 
     pub(super) fn add(&mut self, id: usize, piece: Piece) {
+        // Sorting unpacks all columns at once. Encoding takes one at a time, beside its output.
+        let weight = if self.encodes_early { 2 * piece.bytes.len() } else { piece.unpacked_bytes };
         let open = &self.partitions[id].open;
-        if open.rows >= Limits::GROUP_ROWS
-            || open.unpacked_bytes + piece.unpacked_bytes > self.limits.group_bytes
-        {
+        if open.rows >= Limits::GROUP_ROWS || open.weight + weight > self.limits.group_bytes {
             self.seal(id);
         }
-        self.rows_held += self.partitions[id].open.add(piece);
+        self.rows_held += self.partitions[id].open.add(piece, weight);
     }
 
     fn seal(&mut self, id: usize) {
@@ -162,12 +183,16 @@ impl<'a> Buffer<'a> {
     }
 
     /// No more rows will come. The largest partitions go first, so that the threads end together.
-    pub(super) fn close(&mut self) {
+    /// Returns the partitions that have row groups already, since no job may be left to file them.
+    pub(super) fn close(&mut self) -> Vec<usize> {
         let mut ids: Vec<usize> = (0..self.partitions.len()).collect();
         ids.sort_by_key(|&id| std::cmp::Reverse(self.partitions[id].open.rows));
         ids.into_iter().for_each(|id| self.seal(id));
         self.by_path = HashMap::default();
         self.is_closed = true;
+        let is_unfiled =
+            |partition: &Partition| !partition.groups.is_empty() || partition.streamed_bytes > 0;
+        (0..self.partitions.len()).filter(|&id| is_unfiled(&self.partitions[id])).collect()
     }
 
     pub(super) fn next_job(&mut self) -> Option<Job> {
@@ -191,25 +216,78 @@ impl<'a> Buffer<'a> {
         partition.groups[index - partition.groups_filed] = Some(group);
     }
 
-    /// The partition's next file, if it is full or no more row groups will come.
-    pub(super) fn next_file(&mut self, id: usize) -> Option<FileParts> {
+    /// The partition's row groups that can go to storage now: those that complete a file, and for
+    /// the first few large partitions any that are ready.
+    pub(super) fn next_filing(&mut self, id: usize) -> Option<Filing> {
         let partition = &mut self.partitions[id];
-        let (mut count, mut bytes) = (0, 0);
-        for group in &partition.groups {
-            bytes += group.as_ref()?.bytes;
-            if count > 0 && bytes > self.limits.file_bytes {
+        let (mut count, mut bytes, mut is_full) = (0, partition.streamed_bytes, false);
+        for group in partition.groups.iter().map_while(Option::as_ref) {
+            is_full = bytes > 0 && bytes + group.bytes > self.limits.file_bytes;
+            if is_full {
                 break;
             }
-            count += 1;
+            (count, bytes) = (count + 1, bytes + group.bytes);
         }
-        let is_last = self.is_closed && partition.full.is_empty();
-        if count == 0 || (count == partition.groups.len() && !is_last) {
+        let is_last =
+            self.is_closed && partition.full.is_empty() && count == partition.groups.len();
+        let is_complete = is_full || (is_last && bytes > 0);
+        let is_due = match partition.stream {
+            Stream::Busy => false,
+            Stream::Waiting(_) => is_complete || count > 0,
+            Stream::None => is_complete || (count > 1 && self.streams < self.limits.streams()),
+        };
+        if !is_due {
             return None;
         }
+
         let groups: Vec<Group> = partition.groups.drain(..count).flatten().collect();
         self.groups_held -= groups.iter().map(Group::held).sum::<usize>();
         partition.groups_filed += count;
-        partition.files += 1;
-        Some(FileParts { index: partition.files - 1, groups })
+        partition.streamed_bytes = if is_complete { 0 } else { bytes };
+        let next = if is_complete { Stream::None } else { Stream::Busy };
+        let file = match std::mem::replace(&mut partition.stream, next) {
+            Stream::Waiting(file) => Some(file),
+            _ => None,
+        };
+        self.streams = self.streams + usize::from(!is_complete) - usize::from(file.is_some());
+        let completes = is_complete.then_some(partition.files);
+        partition.files += usize::from(is_complete);
+        Some(Filing { groups, file, completes })
+    }
+
+    pub(super) fn keep_open(&mut self, id: usize, file: Box<OpenFile>) {
+        self.partitions[id].stream = Stream::Waiting(file);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use lakeql_partition::Layout;
+
+    use super::*;
+    use crate::FileOptions;
+
+    #[test]
+    fn a_partition_encoded_to_make_room_still_gets_its_file() {
+        let limits = Limits::new(&FileOptions {
+            memory: 16 << 20,
+            threads: Some(1),
+            ..FileOptions::default()
+        });
+        let (spill, layout) = (Spill::default(), Layout::by_columns(&["k"]).unwrap());
+        let mut buffer = Buffer::new(limits, &spill, true);
+        for key in 0..12 {
+            let id = buffer.partition(0, &layout.parse_path(&format!("k={key}")).unwrap());
+            buffer.add(id, Piece { rows: 50_000, unpacked_bytes: 0, bytes: vec![0; 900_000] });
+        }
+        buffer.make_room().unwrap();
+
+        let Job { partition, group, .. } = buffer.next_job().unwrap();
+        let content = Content::Memory("rows".into());
+        buffer.add_group(partition, group, Group { content, bytes: 4, rows: 50_000, bounds: None });
+        assert!(buffer.next_filing(partition).is_none());
+
+        assert_eq!(buffer.close(), [partition]);
+        assert_eq!(buffer.next_filing(partition).unwrap().groups[0].rows, 50_000);
     }
 }

@@ -1,5 +1,6 @@
 //! Encodes a backlog as a Parquet file of one row group.
 
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
@@ -12,12 +13,12 @@ use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression as Codec, Encoding, GzipLevel, ZstdLevel};
 use parquet::errors::Result;
-use parquet::file::metadata::{KeyValue, RowGroupMetaData, SortingColumn};
+use parquet::file::metadata::{KeyValue, SortingColumn};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::SchemaDescriptor;
+use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
 
-use super::spill::Extent;
+use super::spill::{Extent, Spill};
 use super::{encodings, lock};
 use crate::Compression;
 use crate::plan::target::Target;
@@ -26,13 +27,23 @@ use crate::plan::target::Target;
 pub(super) struct Group {
     pub(super) content: Content,
     pub(super) bytes: u64,
-    pub(super) metadata: RowGroupMetaData,
+    /// As its footer has them.
+    pub(super) rows: u64,
     pub(super) bounds: Option<Bounds>,
 }
 
 pub(super) enum Content {
     Memory(Bytes),
     Spilled(Extent),
+}
+
+impl Content {
+    pub(super) fn load(self, spill: &Spill) -> std::io::Result<Bytes> {
+        match self {
+            Self::Memory(bytes) => Ok(bytes),
+            Self::Spilled(extent) => spill.read(extent).map(Bytes::from),
+        }
+    }
 }
 
 impl Group {
@@ -95,37 +106,43 @@ impl<'a> Encoder<'a> {
         Ok(Self { target, schema, parquet_schema, base, by_size: Mutex::default() })
     }
 
-    /// Encodes `rows` rows, taking each column only when its turn comes.
-    pub(super) fn encode(
+    /// Encodes `rows` rows. `columns` makes each only when its turn comes, so that one at a time
+    /// is in memory.
+    pub(super) fn encode<I: Iterator<Item = Result<ArrayRef>>>(
         &self,
         rows: usize,
-        mut columns: impl Iterator<Item = Result<ArrayRef>>,
+        columns: impl Fn() -> I,
     ) -> Result<Group> {
         let size_class = rows.max(1).ilog2();
         let known = lock(&self.by_size).get(&size_class).cloned();
-        if let Some(properties) = known {
-            return self.write(properties, &mut columns);
-        }
-        let columns = columns.collect::<Result<Vec<_>>>()?;
-        let properties = Arc::new(self.properties_for(&columns));
-        lock(&self.by_size).insert(size_class, properties.clone());
-        self.write(properties, &mut columns.into_iter().map(Ok))
+        let properties = match known {
+            Some(properties) => properties,
+            None => {
+                let properties = Arc::new(self.properties_for(&mut columns())?);
+                lock(&self.by_size).entry(size_class).or_insert(properties).clone()
+            }
+        };
+        self.write(properties, &mut columns())
     }
 
-    fn properties_for(&self, columns: &[ArrayRef]) -> WriterProperties {
+    fn properties_for(
+        &self,
+        columns: &mut dyn Iterator<Item = Result<ArrayRef>>,
+    ) -> Result<WriterProperties> {
         let mut chosen = Vec::new();
-        columns.iter().for_each(|column| encodings::choose(column, &mut chosen));
-        let set =
-            |builder: WriterPropertiesBuilder,
-             (leaf, encoding): (&parquet::schema::types::ColumnDescPtr, Encoding)| {
-                match encoding {
-                    Encoding::RLE_DICTIONARY => builder,
-                    other => builder
-                        .set_column_dictionary_enabled(leaf.path().clone(), false)
-                        .set_column_encoding(leaf.path().clone(), other),
-                }
-            };
-        self.parquet_schema.columns().iter().zip(chosen).fold(self.base.clone(), set).build()
+        for column in columns {
+            encodings::choose(&column?, &mut chosen);
+        }
+        let set = |builder: WriterPropertiesBuilder,
+                   (leaf, encoding): (&ColumnDescPtr, Encoding)| {
+            match encoding {
+                Encoding::RLE_DICTIONARY => builder,
+                other => builder
+                    .set_column_dictionary_enabled(leaf.path().clone(), false)
+                    .set_column_encoding(leaf.path().clone(), other),
+            }
+        };
+        Ok(self.parquet_schema.columns().iter().zip(chosen).fold(self.base.clone(), set).build())
     }
 
     fn write(
@@ -159,17 +176,14 @@ impl<'a> Encoder<'a> {
         file.inner_mut().reserve_exact(size as usize + 512);
         let mut group = file.next_row_group()?;
         chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
-        let metadata = group.close()?.as_ref().clone();
+        let rows = group.close()?.num_rows() as u64;
         self.add_geo_metadata(&mut file, bounds);
         let bytes = Bytes::from(file.into_inner()?);
-        Ok(Group { bytes: bytes.len() as u64, content: Content::Memory(bytes), metadata, bounds })
+        Ok(Group { bytes: bytes.len() as u64, content: Content::Memory(bytes), rows, bounds })
     }
 
     /// A writer for row groups that are encoded already.
-    pub(super) fn file_writer<W: std::io::Write + Send>(
-        &self,
-        sink: W,
-    ) -> Result<SerializedFileWriter<W>> {
+    pub(super) fn file_writer<W: Write + Send>(&self, sink: W) -> Result<SerializedFileWriter<W>> {
         SerializedFileWriter::new(
             sink,
             self.parquet_schema.root_schema_ptr(),
@@ -177,7 +191,7 @@ impl<'a> Encoder<'a> {
         )
     }
 
-    pub(super) fn add_geo_metadata<W: std::io::Write + Send>(
+    pub(super) fn add_geo_metadata<W: Write + Send>(
         &self,
         file: &mut SerializedFileWriter<W>,
         bounds: Option<Bounds>,

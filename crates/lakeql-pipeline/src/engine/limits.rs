@@ -11,7 +11,7 @@ const MIB: usize = 1 << 20;
 pub(crate) struct Limits {
     pub(crate) threads: usize,
     memory: usize,
-    /// The most that a row group holds, as Arrow arrays.
+    /// The most memory that encoding one row group may take.
     pub(super) group_bytes: usize,
     pub(super) file_bytes: u64,
     pub(super) max_partitions: usize,
@@ -39,11 +39,16 @@ impl Limits {
     /// For rows that wait. Each partition also costs its path and its bookkeeping.
     pub(super) fn buffer_bytes(&self, partitions: usize) -> usize {
         let bookkeeping = partitions * (512 + 160 * self.threads);
-        (self.memory / 8 * 5).saturating_sub(bookkeeping).max(self.memory / 8)
+        (self.memory / 2).saturating_sub(bookkeeping).max(self.memory / 8)
     }
 
     pub(super) fn upload_bytes(&self) -> usize {
         (self.memory / 16).min(256 * MIB)
+    }
+
+    /// The files that may stream while they wait for rows. An object store buffers three parts of each.
+    pub(super) fn streams(&self) -> usize {
+        (self.memory / (128 * MIB)).min(4)
     }
 
     pub(super) fn vocabulary_bytes(&self) -> usize {

@@ -5,8 +5,8 @@
 //! ```
 //!
 //! Rows wait in a packed form, a backlog for each partition. A full backlog becomes a row group,
-//! and a file is assembled only when all its row groups are there. So no file is ever open while
-//! it waits for rows, however many partitions there are.
+//! and row groups wait, encoded, until their file is complete. Only a few large partitions stream
+//! theirs as they come, so open files stay few however many partitions there are.
 
 mod assemble;
 mod backlog;

@@ -162,7 +162,11 @@ impl<'a> Packer<'a> {
                 self.bytes(binary.offsets(), binary.value_data(), selection);
             }
             DataType::Struct(_) => {
-                array.as_struct().columns().iter().for_each(|member| self.column(member, selection))
+                array
+                    .as_struct()
+                    .columns()
+                    .iter()
+                    .for_each(|member| self.column(member, selection));
             }
             DataType::List(_) => self.lists(
                 array.as_list::<i32>().offsets(),
@@ -170,7 +174,7 @@ impl<'a> Packer<'a> {
                 selection,
             ),
             DataType::Map(..) => {
-                self.lists(array.as_map().offsets(), array.as_map().entries(), selection)
+                self.lists(array.as_map().offsets(), array.as_map().entries(), selection);
             }
             _ => {
                 let data = array.to_data();
@@ -248,6 +252,15 @@ impl<'a> Packer<'a> {
         let lengths = self.lengths(offsets, selection);
         for (piece, rows) in self.pieces.iter_mut().zip(selection.pieces()) {
             let total: usize = rows.iter().map(|&row| lengths[row as usize] as usize).sum();
+            self.unpacked_bytes += total;
+            if total > 2 * SHORT * rows.len() {
+                piece.reserve_exact(total);
+                let value = |&row: &u32| {
+                    &data[offsets[row as usize] as usize..offsets[row as usize + 1] as usize]
+                };
+                rows.iter().map(value).for_each(|value| piece.extend_from_slice(value));
+                continue;
+            }
             let scratch = room(&mut self.scratch, total + SHORT);
             let mut end = 0;
             for &row in rows {
@@ -255,14 +268,13 @@ impl<'a> Packer<'a> {
                     (offsets[row as usize] as usize, lengths[row as usize] as usize);
                 match data[start..].first_chunk::<SHORT>() {
                     Some(window) if length <= SHORT => {
-                        scratch[end..end + SHORT].copy_from_slice(window)
+                        scratch[end..end + SHORT].copy_from_slice(window);
                     }
                     _ => scratch[end..end + length].copy_from_slice(&data[start..start + length]),
                 }
                 end += length;
             }
             piece.extend_from_slice(&scratch[..total]);
-            self.unpacked_bytes += total;
         }
     }
 

@@ -102,7 +102,8 @@ impl<'a> Sorter<'a> {
             for some in runs.chunks_mut(FAN_IN) {
                 let mut run = Run::new();
                 self.merge(some, spill, piece_rows, &mut |piece| {
-                    Ok(run.push_back(spill.write([&piece.bytes[..]])?))
+                    run.push_back(spill.write([&piece.bytes[..]])?);
+                    Ok(())
                 })?;
                 merged.push(run);
             }

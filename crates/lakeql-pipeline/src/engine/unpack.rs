@@ -10,6 +10,7 @@ use arrow_array::{
 use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer, NullBufferBuilder, OffsetBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields};
+use lakeql_read::into_strings;
 
 use super::pack::{ALL_NULL, CODED, Integer, NO_NULLS};
 use super::vocabulary::Vocabulary;
@@ -83,7 +84,10 @@ impl<'a> Unpacker<'a> {
                     match run.is_absent {
                         true => bits.append_n(run.rows, false),
                         false => {
-                            bits.append_packed_range(0..run.rows, take(piece, run.rows.div_ceil(8)))
+                            bits.append_packed_range(
+                                0..run.rows,
+                                take(piece, run.rows.div_ceil(8)),
+                            );
                         }
                     }
                 }
@@ -184,7 +188,7 @@ impl<'a> Unpacker<'a> {
         let (offsets, bytes) = self.bytes(runs, |index| {
             (coded[index] && !runs[index].is_absent).then(|| words.as_string())
         })?;
-        Ok(Arc::new(StringArray::try_new(offsets, bytes, nulls)?))
+        Ok(Arc::new(into_strings(BinaryArray::try_new(offsets, bytes, nulls)?)?))
     }
 
     /// `words` gives the vocabulary of the pieces that hold codes.

@@ -3,18 +3,21 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::executor::block_on;
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use lakeql_storage::{StorageError, StorageOperations};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::time::timeout;
 
 use super::Limits;
 use crate::PipelineError;
 use crate::state::files::CONCURRENCY;
 
 const PART_BYTES: usize = 1 << 20;
+const QUICK_DISK: Duration = Duration::from_millis(3);
 
 /// The encoding threads' end. It blocks them while too much is on its way.
 pub(crate) struct Uploader {
@@ -111,26 +114,32 @@ impl Uploads {
     pub(crate) async fn run(
         mut self,
         storage: Option<&dyn StorageOperations>,
-        stop: impl Future<Output = ()>,
+        stop: impl Future<Output = ()> + Send + 'static,
     ) -> Result<(), StorageError> {
-        let failure = std::sync::OnceLock::new();
+        let (failure, stop) = (std::sync::OnceLock::new(), stop.shared());
         let files = stream::poll_fn(|context| {
             if failure.get().is_some() {
                 self.files.close();
             }
             self.files.poll_recv(context)
         });
+        let lane = Semaphore::new(1);
+        if storage.is_none_or(|storage| storage.local_path("").is_none()) {
+            lane.close();
+        }
         let store = |(path, body): (String, Body)| {
-            let failure = &failure;
+            let (failure, lane, stop) = (&failure, &lane, stop.clone());
             async move {
+                // Each write to a disk takes a thread, so they go in turn while that keeps up.
+                let _turn = timeout(QUICK_DISK, lane.acquire()).await.inspect_err(|_| lane.close());
                 if failure.get().is_none()
-                    && let Err(error) = store(storage, &path, body).await
+                    && let Err(error) = store(storage, &path, body, stop).await
                 {
                     _ = failure.set(error);
                 }
             }
         };
-        files.take_until(stop).for_each_concurrent(CONCURRENCY, store).await;
+        files.take_until(stop.clone()).for_each_concurrent(CONCURRENCY, store).await;
         failure.into_inner().map_or(Ok(()), Err)
     }
 }
@@ -139,22 +148,30 @@ async fn store(
     storage: Option<&dyn StorageOperations>,
     path: &str,
     body: Body,
+    stop: impl Future<Output = ()> + Send + 'static,
 ) -> Result<(), StorageError> {
-    match (body, storage) {
-        (Body::Whole(bytes, _room), Some(storage)) => storage.upload(path, bytes).await,
-        (Body::Whole(..), None) => Ok(()),
-        (Body::Stream(mut parts), storage) => {
-            let parts = stream::poll_fn(move |context| {
-                parts.poll_recv(context).map(|part| {
-                    part.ok_or_else(|| io::Error::other("its writer stopped")).transpose()
-                })
-            });
-            match storage {
-                Some(storage) => storage.upload_stream(path, parts.fuse().boxed()).await,
-                None => {
-                    Ok(_ = parts.take_while(|part| std::future::ready(part.is_ok())).count().await)
-                }
-            }
-        }
-    }
+    let mut parts = match (body, storage) {
+        (Body::Whole(bytes, _room), Some(storage)) => return storage.upload(path, bytes).await,
+        (Body::Whole(..), None) => return Ok(()),
+        (Body::Stream(parts), _) => parts,
+    };
+    // A stream without its end mark is given up. Its writer has a reason of its own to report.
+    let (given_up, mut was_given_up) = oneshot::channel();
+    let give_up = async {
+        _ = given_up.send(());
+        Some(Err(io::Error::other("its writer stopped")))
+    };
+    let marked = stream::poll_fn(move |context| parts.poll_recv(context))
+        .take_until(stop)
+        .map(|part| part.map(Ok));
+    let parts = marked
+        .chain(give_up.into_stream())
+        .scan((), |(), part| std::future::ready(part))
+        .fuse()
+        .boxed();
+    let stored = match storage {
+        Some(storage) => storage.upload_stream(path, parts).await,
+        None => return parts.for_each(|_| async {}).map(Ok).await,
+    };
+    if was_given_up.try_recv().is_ok() { Ok(()) } else { stored }
 }

@@ -10,8 +10,8 @@ use foldhash::HashSet;
 use lakeql_partition::PartitionPath;
 use lakeql_read::Scan;
 
-use super::assemble::send_file;
-use super::buffer::{Buffer, Job};
+use super::assemble::{OpenFile, Sent, send_alone};
+use super::buffer::{Buffer, Filing, Job, Partition};
 use super::encode::{Encoder, Group};
 use super::route::{Routed, Router};
 use super::sort::Sorter;
@@ -107,8 +107,11 @@ impl Pass<'_> {
             let next = AtomicUsize::new(0);
             workers.on_all_threads(|| workers.sort_large_partitions(&next))?;
         }
-        lock(&workers.state).buffer.close();
-        workers.on_all_threads(|| workers.encode_ready())?;
+        let unfiled = Mutex::new(lock(&workers.state).buffer.close());
+        workers.on_all_threads(|| {
+            workers.encode_ready()?;
+            std::iter::from_fn(|| lock(&unfiled).pop()).try_for_each(|id| workers.send_files(id))
+        })?;
 
         let State { mut files, records_read, rejects, .. } =
             workers.state.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -277,65 +280,75 @@ impl Workers<'_> {
             let Some(job) = state.buffer.next_job() else { return Ok(()) };
             let (id, index) = (job.partition, job.group);
             let partition = &state.buffer.partitions[id];
-            let (target, is_sorted, path) =
-                (partition.target, partition.is_sorted, partition.path.clone());
+            let (target, is_sorted) = (partition.target, partition.is_sorted);
             drop(state);
 
             let group = self.encode(job, target, is_sorted)?;
             lock(&self.state).buffer.add_group(id, index, group);
-            while let Some(parts) = { lock(&self.state).buffer.next_file(id) } {
-                let sent = send_file(
-                    parts.groups,
-                    &self.encoders[target],
-                    self.spill,
-                    self.pass.uploader,
-                )?;
-                let spec = &self.pass.plan.targets[target];
-                let file = StagedFile {
-                    path: sent.path,
-                    area: spec.area,
-                    version: spec.version,
-                    partition: path.clone(),
-                    rows: sent.rows,
-                    bytes: sent.bytes,
-                };
-                lock(&self.state).files.push((parts.index, file));
-                self.pass.run.control.add_file();
-            }
+            self.send_files(id)?;
             lock(&self.state).buffer.make_room()?;
+        }
+    }
+
+    /// Sends those of a partition's row groups that are due.
+    fn send_files(&self, id: usize) -> Result<(), PipelineError> {
+        let (spill, uploader) = (self.spill, self.pass.uploader);
+        loop {
+            let mut state = lock(&self.state);
+            let Some(Filing { mut groups, file, completes }) = state.buffer.next_filing(id) else {
+                return Ok(());
+            };
+            let Partition { target, path, .. } = &state.buffer.partitions[id];
+            let (encoder, partition) = (&self.encoders[*target], path.clone());
+            drop(state);
+
+            let Sent { path, rows, bytes } = if file.is_none() && groups.len() == 1 {
+                send_alone(groups.remove(0), spill, uploader)?
+            } else {
+                let mut file = file.map_or_else(|| OpenFile::new(encoder, uploader), Ok)?;
+                groups.into_iter().try_for_each(|group| file.append(group, spill))?;
+                if completes.is_none() {
+                    lock(&self.state).buffer.keep_open(id, file);
+                    continue;
+                }
+                file.finish(encoder)?
+            };
+            let (area, version) = (encoder.target.area, encoder.target.version);
+            let file = StagedFile { path, area, version, partition, rows, bytes };
+            lock(&self.state).files.extend(completes.map(|index| (index, file)));
+            self.pass.run.control.add_file();
         }
     }
 
     fn encode(&self, job: Job, target: usize, is_sorted: bool) -> Result<Group, PipelineError> {
         let (encoder, rows) = (&self.encoders[target], job.backlog.rows);
         if encoder.target.stored.is_empty() {
-            return Err(PipelineError::Refused("there is no column to store: the records are empty, or every column is a directory key".into()));
+            return Err(PipelineError::Refused(
+                "there is no column to store: the records are empty, or every column is a \
+                 directory key"
+                    .into(),
+            ));
         }
         let loaded = job.backlog.load(self.spill)?;
         let group = match self.sorter(target)?.filter(|_| !is_sorted) {
             Some(sorter) => {
                 let (columns, order) = sorter.order(loaded.pieces())?;
                 drop(loaded);
-                encoder.encode(
-                    rows,
-                    columns.into_iter().map(|column| Ok(take(&column, &order, None)?)),
-                )
+                encoder
+                    .encode(rows, || columns.iter().map(|column| Ok(take(column, &order, None)?)))
             }
-            None => {
+            None => encoder.encode(rows, || {
                 let mut unpacker = Unpacker::new(
                     loaded.pieces(),
                     &self.vocabularies[target],
                     FewValues::Dictionary,
                 );
-                encoder.encode(
-                    rows,
-                    encoder
-                        .target
-                        .stored
-                        .iter()
-                        .map(|field| Ok(unpacker.next_column(field.data_type())?)),
-                )
-            }
+                encoder
+                    .target
+                    .stored
+                    .iter()
+                    .map(move |field| Ok(unpacker.next_column(field.data_type())?))
+            }),
         };
         group.map_err(internal)
     }

@@ -21,6 +21,7 @@ impl<I: Iterator<Item: Serialize>> Read for Ndjson<I> {
             self.lines.set_position(0);
             let lines = self.lines.get_mut();
             lines.clear();
+            let null = memchr::memmem::Finder::new("null");
             while lines.len() < buffer.len()
                 && let Some(record) = self.records.next()
             {
@@ -30,7 +31,7 @@ impl<I: Iterator<Item: Serialize>> Read for Ndjson<I> {
                     return Err(io::Error::other("a record must be a struct or a map"));
                 }
                 // JSON writes NaN and the infinities as null, which would change them silently.
-                if memchr::memmem::find(&lines[start..], b"null").is_some() {
+                if null.find(&lines[start..]).is_some() {
                     record.serialize(Finite)?;
                 }
                 lines.push(b'\n');

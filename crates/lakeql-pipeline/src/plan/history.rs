@@ -198,10 +198,12 @@ fn candidates(
 fn check_overwrite(layout: &Layout, has_load_time: bool) -> Result<(), PipelineError> {
     let problem = match layout {
         _ if layout.segments().is_empty() => {
-            "with partitioning off it would erase every earlier load; use full_load to replace everything"
+            "with partitioning off it would erase every earlier load; use full_load to replace \
+             everything"
         }
         _ if layout.uses_load_time() && !has_load_time => {
-            "partitioned by the load's time, it would erase unrelated loads; name the time to replace with --load-time"
+            "partitioned by the load's time, it would erase unrelated loads; name the time to \
+             replace with --load-time"
         }
         _ => return Ok(()),
     };

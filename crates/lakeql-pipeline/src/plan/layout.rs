@@ -41,7 +41,9 @@ pub(crate) fn requested(
         )?,
         _ => {
             return Err(PipelineError::Config(
-                "a feed is partitioned by day: give --partitioning a date field, or leave it out for the load's date".into(),
+                "a feed is partitioned by day: give --partitioning a date field, or leave it \
+                 out for the load's date"
+                    .into(),
             ));
         }
     })

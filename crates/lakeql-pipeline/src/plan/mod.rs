@@ -194,7 +194,8 @@ impl Plan {
         let columns = self.definition.columns().iter().filter(|column| has_nanos(&column.kind));
         self.notes.extend(columns.map(|Column { name, .. }| {
             format!(
-                "column {name:?} keeps its nanoseconds, which Spark cannot read; --type {}=timestamp cuts them to microseconds",
+                "column {name:?} keeps its nanoseconds, which Spark cannot read; --type \
+                 {}=timestamp cuts them to microseconds",
                 name.escape_debug()
             )
         }));

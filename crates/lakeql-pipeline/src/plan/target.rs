@@ -91,7 +91,8 @@ impl Target {
                 }
                 Some(_) => {
                     return Err(PipelineError::Config(format!(
-                        "--sort-by takes top-level scalar columns; derive one from {name:?} with --add-column"
+                        "--sort-by takes top-level scalar columns; derive one from {name:?} \
+                         with --add-column"
                     )));
                 }
                 None => return Err(unknown_column("--sort-by", name, columns)),

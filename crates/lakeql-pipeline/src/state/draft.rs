@@ -155,7 +155,8 @@ impl Commit<'_> {
             let Some(entry) = Log::of(self.table).entry(number).await? else { break };
             if let Some(gone) = entry.deletes.iter().find(|path| inputs.contains(path)) {
                 return Err(PipelineError::Conflict(format!(
-                    "compaction gave up, since another writer has replaced {gone}; nothing changed, so run it again"
+                    "compaction gave up, since another writer has replaced {gone}; nothing \
+                     changed, so run it again"
                 )));
             }
             has_new_files |= !entry.moves.is_empty();

@@ -73,7 +73,8 @@ pub(crate) fn from_json<T: DeserializeOwned>(path: &str, json: &[u8]) -> Result<
     let Versioned { format } = serde_json::from_slice(json).map_err(damaged)?;
     if format > FORMAT {
         return Err(unreadable(format!(
-            "it has format version {format}, newer than the version {FORMAT} that this lakeql knows; upgrade lakeql"
+            "it has format version {format}, newer than the version {FORMAT} that this lakeql \
+             knows; upgrade lakeql"
         )));
     }
     // A column takes three levels of JSON for each of its own.

@@ -68,7 +68,8 @@ impl Foreign {
         }
         let why = match wanted.locate(file) {
             Some(_) => format!(
-                "{file:?} spells a value in another way than the partitioning {wanted} and the other directories do"
+                "{file:?} spells a value in another way than the partitioning {wanted} and the \
+                 other directories do"
             ),
             None => format!("the keys of {file:?} are not those of the partitioning {wanted}"),
         };
@@ -116,7 +117,8 @@ fn key_type(values: &BTreeSet<String>) -> DataType {
 
 fn refusal(directory: &str, why: &str) -> PipelineError {
     PipelineError::Refused(format!(
-        "{directory}/ holds another tool's files and cannot be adopted: {why}; or load into a new table, with this directory as input"
+        "{directory}/ holds another tool's files and cannot be adopted: {why}; or load into a \
+         new table, with this directory as input"
     ))
 }
 
@@ -125,7 +127,8 @@ async fn check_root(table: &Table) -> Result<(), PipelineError> {
     let root = table.storage.list_directory("").await?;
     match root.directories.iter().find(|name| parse_hive_segment(name).is_some()) {
         Some(partition) => Err(PipelineError::Refused(format!(
-            "the table's root holds the partition {partition:?}; lakeql keeps partitions under all.parquet/, so move them there or choose another root"
+            "the table's root holds the partition {partition:?}; lakeql keeps partitions under \
+             all.parquet/, so move them there or choose another root"
         ))),
         None => Ok(()),
     }

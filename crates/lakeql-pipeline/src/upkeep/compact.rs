@@ -136,7 +136,11 @@ impl Compaction<'_> {
         let mut retyped = history.clone();
         for (name, column_type) in &self.options.column_types {
             if is_filtered || self.table.feed.is_some() {
-                return Err(PipelineError::Config("--type changes a whole table: it takes no filter, and a feed starts a new version instead".into()));
+                return Err(PipelineError::Config(
+                    "--type changes a whole table: it takes no filter, and a feed starts a new \
+                     version instead"
+                        .into(),
+                ));
             }
             let columns = &history.current().columns;
             let path =
@@ -146,7 +150,8 @@ impl Compaction<'_> {
                 new == &DataType::Utf8 || (old.is_integer() && new == &DataType::Int64);
             if is_directory_column(history.layout(), path[0]) && !keeps_directories {
                 return Err(PipelineError::Config(format!(
-                    "column {name:?} names the directories, so it can only become string or a wider integer"
+                    "column {name:?} names the directories, so it can only become string or a \
+                     wider integer"
                 )));
             }
             let names: Vec<&str> = path.iter().map(|column| column.name.as_str()).collect();

@@ -5,6 +5,7 @@
 use memchr::{memchr, memrchr_iter, memrchr2};
 
 use crate::ReadError;
+use crate::text::search::{equals, mask};
 use crate::text::stream::Pending;
 
 #[derive(Clone, Copy, Debug)]
@@ -70,10 +71,20 @@ impl Quoting {
 pub(super) fn closing_quote(text: &[u8], opening: usize) -> Option<(usize, bool)> {
     let (mut at, mut has_escapes) = (opening + 1, false);
     loop {
-        at += memchr(b'"', &text[at..])?;
+        at = next_quote(text, at)?;
         if text.get(at + 1) != Some(&b'"') {
             return Some((at, has_escapes));
         }
         (at, has_escapes) = (at + 2, true);
+    }
+}
+
+/// Most fields are short, and then a call to `memchr` costs more than the search.
+#[inline(always)]
+pub(super) fn next_quote(text: &[u8], at: usize) -> Option<usize> {
+    let near = text[at..].first_chunk().map_or(0, |block| mask(block, |lanes| equals(lanes, b'"')));
+    match near {
+        0 => Some(at + memchr(b'"', &text[at..])?),
+        quotes => Some(at + quotes.trailing_zeros() as usize),
     }
 }

@@ -1,7 +1,7 @@
 //! Splits CSV text into cells, row by row.
 
 use super::Dialect;
-use super::quoting::{Quoting, closing_quote};
+use super::quoting::{Quoting, closing_quote, next_quote};
 use crate::RowFault;
 use crate::text::cell::{Cell, Cells, Column, Records, Syntax};
 use crate::text::search::{PADDING, equals, load, mask};
@@ -208,12 +208,12 @@ impl<'a> Rows<'a> {
             return (Cell::new(Syntax::Field, start + 1, closing), end);
         }
         let first = self.padded.len() + unescaped.len();
-        let mut from = 0;
-        for second_quote in memchr::memchr_iter(b'"', content).skip(1).step_by(2) {
-            unescaped.extend_from_slice(&content[from..second_quote]);
-            from = second_quote + 1;
+        let mut from = start + 1;
+        while let Some(quote) = next_quote(self.padded, from).filter(|&quote| quote < closing) {
+            unescaped.extend_from_slice(&self.padded[from..=quote]);
+            from = quote + 2;
         }
-        unescaped.extend_from_slice(&content[from..]);
+        unescaped.extend_from_slice(&self.padded[from..closing]);
         (Cell::new(Syntax::Field, first, self.padded.len() + unescaped.len()), end)
     }
 }

@@ -12,6 +12,9 @@ use crate::{MAX_COLUMNS, MAX_DEPTH, RowFault};
 /// One list of objects with ever-changing keys could otherwise fill the memory with nulls.
 const MAX_NULLS_PER_RECORD: usize = 16 << 20;
 
+/// After this many records, each column gets room for the rest at once.
+const ROWS_TO_JUDGE_BY: usize = 32;
+
 type End = Result<usize, SyntaxError>;
 
 pub(crate) fn tokenize(
@@ -43,6 +46,10 @@ pub(crate) fn tokenize(
         });
         records.spans.push(at as u32..end as u32);
         at = end;
+        if row + 1 == ROWS_TO_JUDGE_BY {
+            let factor = (length - records.resume_at) / (at - records.resume_at) + 1;
+            root.reserve(factor.min(max_cells / (ROWS_TO_JUDGE_BY * tokenizer.columns)));
+        }
     }
     records.resume_at = at;
     root.set_rows(records.spans.len());

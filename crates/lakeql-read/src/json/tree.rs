@@ -97,6 +97,16 @@ impl Node {
         }
     }
 
+    /// Makes room, here and below, for `factor` times as many cells as there are.
+    pub(super) fn reserve(&mut self, factor: usize) {
+        self.cells.reserve(self.cells.len() * factor);
+        self.offsets.reserve(self.offsets.len() * factor);
+        self.members
+            .iter_mut()
+            .chain(self.item.as_deref_mut())
+            .for_each(|node| node.reserve(factor));
+    }
+
     /// Drops the cells of a malformed record.
     pub(super) fn truncate(&mut self, rows: usize) {
         self.cells.truncate(rows);

@@ -68,8 +68,13 @@ impl<'a> Cells<'a> {
         Self { all, stride }
     }
 
+    #[inline(always)]
+    pub(crate) fn get(self, row: usize) -> Cell {
+        self.all[row * self.stride]
+    }
+
     pub(crate) fn iter(self) -> impl ExactSizeIterator<Item = Cell> + 'a {
-        self.all.iter().step_by(self.stride).copied()
+        (0..self.len()).map(move |row| self.get(row))
     }
 
     pub(crate) fn len(self) -> usize {

@@ -1,9 +1,14 @@
 //! Numbers as text: their parts, what they are evidence of, and their exact values.
 
+use wide::u8x16;
+
+use super::search::{equals, load};
 use crate::evidence::Evidence;
 
 const LARGEST_EXACT_DOUBLE: u128 = 1 << 53;
 const MAX_DECIMAL_DIGITS: usize = 38;
+/// Programs print doubles with up to 17 digits. Only in larger amounts can the last be cents.
+const MAX_PLAIN_WHOLE_DIGITS: usize = 11;
 
 /// A number in decimal notation, taken apart.
 #[derive(Clone, Copy)]
@@ -45,10 +50,6 @@ impl<'a> Number<'a> {
     /// Whether the spelling says more than the value, as in `007` and `+49`.
     pub(crate) fn is_code(self) -> bool {
         self.text[0] == b'+' || matches!(self.whole, [b'0', _, ..])
-    }
-
-    pub(crate) fn is_plain_fraction(self) -> bool {
-        self.point.is_some() && !self.is_code()
     }
 
     /// `12E3` is as often a part number as twelve thousand.
@@ -116,8 +117,8 @@ impl<'a> Number<'a> {
             _ => fast_float2::parse(self.text).ok()?,
         };
         let count = self.whole.len() + self.fraction.len();
-        // Programs print doubles with up to 17 digits. Only in large amounts are those cents.
-        let is_plain = count <= 15 || (self.whole.len() <= 11 && self.is_within_17_digits());
+        let is_plain = count <= 15
+            || (self.whole.len() <= MAX_PLAIN_WHOLE_DIGITS && self.is_within_17_digits());
         ((is_plain && value.is_normal()) || self.is_printed_by(value)).then_some(value)
     }
 
@@ -164,7 +165,7 @@ const POWERS_OF_TEN: [u64; 16] = {
 
 #[inline(always)]
 fn word(padded: &[u8], at: usize) -> u64 {
-    u64::from_le_bytes(super::search::load(padded, at))
+    u64::from_le_bytes(load(padded, at))
 }
 
 /// The value of 1 to 19 digits.
@@ -199,25 +200,31 @@ pub(crate) fn plain_integer(
     Some(if sign == 1 { -magnitude } else { magnitude })
 }
 
-/// A plainly written number of at most 15 digits, which one division rounds correctly.
+/// A plainly written number with a short whole part and at most 17 significant digits.
 #[inline(always)]
 pub(crate) fn plain_double(padded: &[u8], at: usize, length: usize, point: u8) -> Option<f64> {
     let sign = usize::from(padded[at] == b'-');
     let (at, length) = (at + sign, length.checked_sub(sign)?);
-    if length > 15 {
-        return None;
-    }
-    let points =
-        super::search::equals(wide::u8x16::from_array(super::search::load(padded, at)), point);
-    let whole = (points.to_bitmask() | 1 << length).trailing_zeros() as usize;
+    let points = equals(u8x16::from_array(load(padded, at)), point).to_bitmask();
+    let whole = (points | 1 << length.min(16)).trailing_zeros() as usize;
     if (padded[at] == b'0') & (whole > 1) {
         return None;
     }
     let mut mantissa = digits(padded, at, whole)?;
-    let places = length.saturating_sub(whole + 1);
-    if whole < length {
-        mantissa = mantissa * POWERS_OF_TEN[places] + digits(padded, at + whole + 1, places)?;
-    }
-    let magnitude = mantissa as i64 as f64 / POWERS_OF_TEN[places] as i64 as f64;
+    let magnitude = if length <= 15 {
+        let places = length.saturating_sub(whole + 1);
+        if whole < length {
+            mantissa = mantissa * POWERS_OF_TEN[places] + digits(padded, at + whole + 1, places)?;
+        }
+        // Both are exact as doubles, so one division rounds correctly.
+        mantissa as i64 as f64 / POWERS_OF_TEN[places] as i64 as f64
+    } else {
+        let text = &padded[at..at + length];
+        let zeros = text.iter().take_while(|byte| matches!(byte, b'0' | b'.')).count();
+        let significant = length - zeros.max(1);
+        let value = (whole <= MAX_PLAIN_WHOLE_DIGITS && significant <= 17)
+            .then(|| fast_float2::parse::<f64, _>(text).ok());
+        value.flatten().filter(|value| value.is_normal())?
+    };
     Some(if sign == 1 { -magnitude } else { magnitude })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::types::*;
 use arrow_array::{
-    ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, StringArray, new_null_array,
+    ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, PrimitiveArray, new_null_array,
 };
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, TimeUnit};
@@ -15,6 +15,7 @@ use super::number::{Number, plain_double, plain_integer};
 use super::search::load;
 use super::value::{Clock, Text, boolean, days, non_finite};
 use crate::evidence::Evidence;
+use crate::into_strings;
 use crate::types::{DateFormat, TypeOrigin};
 
 /// Each type has a quick parser for its usual spelling, which teaches inference nothing new, and
@@ -127,10 +128,19 @@ impl ScalarParser<'_> {
         }
     }
 
+    #[inline(never)]
     fn booleans(&mut self) -> ArrayRef {
         let text = self.text;
         let (values, nulls) = self.values(
-            |cell| boolean(text.bytes(cell)).filter(|_| is_bare(cell)),
+            |cell| {
+                // Without a branch, since which of the two comes next is anyone's guess.
+                let word =
+                    u64::from_le_bytes(load(text.padded, cell.start as usize)) | 0x20_2020_2020;
+                let is_true = (cell.len() == 4) & (word as u32 == u32::from_le_bytes(*b"true"));
+                let is_false =
+                    (cell.len() == 5) & (word << 24 == u64::from_le_bytes(*b"\0\0\0false"));
+                ((is_true | is_false) & is_bare(cell)).then_some(is_true)
+            },
             |parser, cell| match text.trimmed(cell) {
                 digit @ (b"0" | b"1") if parser.origin == TypeOrigin::User => Some(digit == b"1"),
                 word => boolean(word).filter(|_| parser.may_convert(cell)),
@@ -139,6 +149,7 @@ impl ScalarParser<'_> {
         Arc::new(BooleanArray::new(BooleanBuffer::from(values), nulls))
     }
 
+    #[inline(never)]
     fn integers<T: ArrowPrimitiveType<Native: TryFrom<i64>>>(&mut self) -> ArrayRef {
         let padded = self.text.padded;
         let max_digits = if self.evidence.has(Evidence::LONG) { 19 } else { 15 };
@@ -152,6 +163,7 @@ impl ScalarParser<'_> {
         )
     }
 
+    #[inline(never)]
     fn doubles(&mut self) -> ArrayRef {
         let text = self.text;
         let has_commas = self.evidence.has(Evidence::COMMA_FRACTION);
@@ -159,13 +171,9 @@ impl ScalarParser<'_> {
         self.primitives::<Float64Type>(
             &DataType::Float64,
             |cell| {
-                let long = || {
-                    let number = Number::parse(text.bytes(cell), false)?;
-                    number.double().filter(|_| !has_commas && number.is_plain_fraction())
-                };
-                let short = plain_double(text.padded, cell.start as usize, cell.len(), point);
                 let is_usual = is_bare(cell) && (text.decimal_comma || !has_commas);
-                short.or_else(long).filter(|_| is_usual)
+                plain_double(text.padded, cell.start as usize, cell.len(), point)
+                    .filter(|_| is_usual)
             },
             Self::double,
         )
@@ -198,6 +206,7 @@ impl ScalarParser<'_> {
         self.primitives::<T>(data_type, |_| None, thorough)
     }
 
+    #[inline(never)]
     fn dates(&mut self) -> ArrayRef {
         let text = self.text;
         self.primitives::<Date32Type>(
@@ -210,6 +219,7 @@ impl ScalarParser<'_> {
         )
     }
 
+    #[inline(never)]
     fn timestamps<T: ArrowTimestampType>(
         &mut self,
         data_type: &DataType,
@@ -226,14 +236,15 @@ impl ScalarParser<'_> {
         )
     }
 
+    #[inline(never)]
     fn strings(&mut self) -> ArrayRef {
         /// Copying a fixed length is several times quicker than a call to `memcpy`.
         const SHORT: usize = 32;
-        let padded = self.text.padded;
+        let (padded, cells) = (self.text.padded, self.cells);
         let mut bytes = vec![0; self.cells.iter().map(Cell::len).sum::<usize>() + SHORT];
         let mut offsets = vec![0; self.cells.len() + 1];
         let (mut end, mut has_nulls) = (0, false);
-        for (offset, cell) in offsets[1..].iter_mut().zip(self.cells.iter()) {
+        for (offset, cell) in offsets[1..].iter_mut().zip(cells.iter()) {
             has_nulls |= cell.is_null();
             if matches!(cell.syntax(), Syntax::Object | Syntax::List) {
                 end += crate::json::minify(self.text.bytes(cell), &mut bytes[end..]);
@@ -254,8 +265,11 @@ impl ScalarParser<'_> {
             };
             self.misfits.extend(self.cells.iter().enumerate().filter(|(_, cell)| !is_text(cell)));
         }
-        let nulls = has_nulls.then(|| self.cells.iter().map(|cell| !cell.is_null()).collect());
-        Arc::new(StringArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls))
+        let valid =
+            || BooleanBuffer::collect_bool(self.cells.len(), |row| !self.cells.get(row).is_null());
+        let nulls = has_nulls.then(|| NullBuffer::new(valid()));
+        let binary = BinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls);
+        Arc::new(into_strings(binary).expect("cells are cut from valid UTF-8 at ASCII bytes"))
     }
 }
 
