@@ -12,7 +12,9 @@ pub(crate) fn run(args: &[&str]) -> Result {
     let scripts = shell::workspace().join("xtask/bench");
     let mut race = Command::new(python(&scripts.join("requirements.txt"))?);
     if args == ["--library"] {
-        let example = build(&["--package", "lakeql-pipeline", "--example", "interfaces"])?;
+        // With the command selected too, the dependencies are the ones built for it.
+        let example =
+            build(&["-p", "lakeql-cli", "-p", "lakeql-pipeline", "--example", "interfaces"])?;
         return shell::run(race.arg(scripts.join("library.py")).arg(example));
     }
     race.arg(scripts.join("race.py"));

@@ -81,9 +81,9 @@ fn a_signal_stops_a_load_and_leaves_nothing() {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        // More than a pipe holds, so the load is under way. The pipe stays open.
+        // Enough for a file to be on its way to storage. The pipe stays open.
         let mut input = child.stdin.take().unwrap();
-        input.write_all("{\"v\":1}\n".repeat(300_000).as_bytes()).unwrap();
+        input.write_all("{\"v\":1}\n".repeat(1_000_000).as_bytes()).unwrap();
         let mut kill = Command::new("sh");
         kill.args(["-c", &format!("kill -{signal} {}", child.id())]);
         succeed(kill);
@@ -93,6 +93,16 @@ fn a_signal_stops_a_load_and_leaves_nothing() {
         assert!(String::from_utf8_lossy(&output.stdout).contains(r#""kind":"cancelled""#));
         assert!(lake.paths().is_empty());
     }
+}
+
+#[test]
+fn a_file_that_is_streaming_is_given_up_when_a_late_value_widens_its_column() {
+    let lake = Lake::new();
+    let report =
+        lake.write(&format!("v\n{}0.5\n", "1000000\n".repeat(700_000)), "--partitioning false");
+    assert_eq!(report["schema"][0]["type"], "double");
+    let [path] = &lake.paths()[..] else { panic!("{report}") };
+    assert_eq!(lake.open(path).metadata().file_metadata().num_rows(), 700_001);
 }
 
 #[test]

@@ -86,7 +86,12 @@ fn a_pending_registration_is_completed_by_register_or_by_a_retry() {
         let mut lake = Lake::in_catalog("stock", Store::S3);
         let (records, flags) = ("id,k,new\n2,b,x\n", format!("{APPEND} --load-id second"));
         lake.write("id,k\n1,a\n", APPEND);
-        let says = ["data committed, catalog pending", "hive.allow-add-column", "lakeql register"];
+        let says = [
+            "data committed, catalog pending",
+            "hive.allow-add-column",
+            "lakeql register ",
+            " --trino ",
+        ];
         fails(lake.load(records, &flags), 3, &says);
         assert_eq!(lake.query("SELECT id FROM {t}"), ["1", "2"]);
         fails(lake.load(records, &flags), 3, &says);

@@ -10,7 +10,7 @@ use lakeql_partition::{FileNaming, Layout, PartitionPath, Segment, Transform};
 
 use crate::plan::layout::raw_field;
 use crate::plan::names::{resolve, unique};
-use crate::plan::target::is_directory_column;
+use crate::plan::target::stored_columns;
 use crate::state::entry::Entry;
 use crate::state::files::DataDirectory;
 use crate::state::{Column, Definition, fields_of};
@@ -67,12 +67,7 @@ impl View<'_> {
         location: String,
     ) -> Result<TableDefinition, PipelineError> {
         let layout = &self.directory.layout;
-        let stored: Vec<Column> = self
-            .columns
-            .iter()
-            .filter(|column| !is_directory_column(layout, column))
-            .cloned()
-            .collect();
+        let stored = stored_columns(layout, self.columns);
         let mut taken = stored.iter().map(|column| column.name.to_lowercase()).collect();
         let mut keys = Vec::new();
         for (level, key) in

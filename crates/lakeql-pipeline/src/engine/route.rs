@@ -163,7 +163,7 @@ impl<'a> Router<'a> {
                     .into_iter()
                     .map(|error| (error.record_index as usize, Cause::Partition(error))),
             );
-            grouped.push((lane.target.stored_columns(&conformed), ids));
+            grouped.push((lane.target.stored_arrays(&conformed), ids));
         }
 
         // A row's first fault is the cause of its later ones.

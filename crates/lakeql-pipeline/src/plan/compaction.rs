@@ -8,8 +8,8 @@ use super::Plan;
 use super::columns::{joined, named};
 use super::derive::Deriver;
 use super::layout::geometry_field;
-use super::target::{Placement, Target, TargetSpec, is_directory_column};
-use crate::state::{Area, Column, Definition, History, fields_of};
+use super::target::{Placement, Target, TargetSpec, stored_columns};
+use crate::state::{Area, Definition, History, fields_of};
 use crate::{ColumnNames, PipelineError};
 
 impl Plan {
@@ -28,12 +28,7 @@ impl Plan {
             .iter_mut()
             .find(|saved| saved.number == version)
             .ok_or(PipelineError::Cancelled)?;
-        let stored: Vec<Column> = saved
-            .columns
-            .iter()
-            .filter(|column| !is_directory_column(layout, column))
-            .cloned()
-            .collect();
+        let stored = stored_columns(layout, &saved.columns);
         reader.set_types(&fields_of(&stored), TypeOrigin::Table);
 
         // The files have the table's names. A column that only they know of joins the table.

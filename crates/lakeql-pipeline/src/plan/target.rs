@@ -67,6 +67,11 @@ pub(crate) fn is_directory_column(layout: &Layout, column: &Column) -> bool {
     layout.segments().iter().any(|segment| raw_field(segment) == Some(&column.name))
 }
 
+/// The columns that the files hold.
+pub(crate) fn stored_columns(layout: &Layout, columns: &[Column]) -> Vec<Column> {
+    columns.iter().filter(|column| !is_directory_column(layout, column)).cloned().collect()
+}
+
 impl Target {
     pub(crate) fn new(spec: TargetSpec<'_>) -> Result<Self, PipelineError> {
         let TargetSpec { columns, named, layout, .. } = spec;
@@ -148,7 +153,7 @@ impl Target {
     }
 
     /// The columns of a conformed batch that go into the files.
-    pub(crate) fn stored_columns(&self, batch: &RecordBatch) -> Vec<ArrayRef> {
+    pub(crate) fn stored_arrays(&self, batch: &RecordBatch) -> Vec<ArrayRef> {
         let column = |&place: &usize| match batch.column(place) {
             points if self.geometry == Some(place) && points.data_type() != &DataType::Binary => {
                 Arc::new(points_to_wkb(points))

@@ -14,7 +14,7 @@ use crate::control::Run;
 use crate::input::fetch;
 use crate::plan::Plan;
 use crate::plan::names::{resolve, unknown_column};
-use crate::plan::target::is_directory_column;
+use crate::plan::target::{is_directory_column, stored_columns};
 use crate::stage::{Attempt, Planner, Stager};
 use crate::state::commit::{Commit, Mode, Rewrite};
 use crate::state::entry::{Action, now};
@@ -175,11 +175,7 @@ impl Compaction<'_> {
             .iter()
             .find(|version| version.number == self.version)
             .map_or(&[][..], |version| &version.columns);
-        let stored: Vec<Column> = columns
-            .iter()
-            .filter(|column| !is_directory_column(history.layout(), column))
-            .cloned()
-            .collect();
+        let stored = stored_columns(history.layout(), columns);
         let stored = &stored[..];
         let chosen = stream::iter(partitions)
             .map(|(path, files)| self.choose(path, files, stored))

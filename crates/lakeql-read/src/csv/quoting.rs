@@ -29,28 +29,32 @@ impl Quoting {
 
     fn last_row_end(self, mut text: &[u8]) -> Option<usize> {
         loop {
-            let newline = memrchr2(b'\n', b'\r', text)?;
-            match self.unclosed_quote(&text[..=newline]) {
-                Some(opening) => text = &text[..opening],
-                None => return Some(newline + 1),
+            text = &text[..=memrchr2(b'\n', b'\r', text)?];
+            // A lone quote after ordinary text either closes a field or is stray. No field is open
+            // after it, so the search need not start from the first row.
+            let leaves_none_open = |&at: &usize| {
+                let is_ordinary = |byte| !matches!(byte, b'"' | b' ') && !self.ends_field(byte);
+                at > 0 && is_ordinary(text[at - 1]) && text[at + 1] != b'"'
+            };
+            let from = memrchr_iter(b'"', text).find(leaves_none_open).map_or(0, |at| at + 1);
+            match self.last_row_end_from(text, from) {
+                None => text = &text[..from],
+                end => return end,
             }
         }
     }
 
-    /// The quote whose field is still open at the end of `text`, which ends with a line break.
-    fn unclosed_quote(self, text: &[u8]) -> Option<usize> {
-        // A lone quote after ordinary text either closes a field or is stray. No field is open
-        // after it, so the search need not start from the first row.
-        let leaves_none_open = |&at: &usize| {
-            let is_ordinary = |byte| !matches!(byte, b'"' | b' ') && !self.ends_field(byte);
-            at > 0 && is_ordinary(text[at - 1]) && text[at + 1] != b'"'
-        };
-        let mut at = memrchr_iter(b'"', text).find(leaves_none_open).map_or(0, |at| at + 1);
+    /// The end of the last row that ends after `at`, where no field is open.
+    fn last_row_end_from(self, text: &[u8], mut at: usize) -> Option<usize> {
+        let mut end = None;
         loop {
-            let quote = at + memchr(b'"', &text[at..])?;
+            let quote = next_quote(text, at);
+            let unquoted = &text[at..quote.unwrap_or(text.len())];
+            end = memrchr2(b'\n', b'\r', unquoted).map(|newline| at + newline + 1).or(end);
+            let Some(quote) = quote else { return end };
             at = match self.starts_field(&text[..quote]).then(|| closing_quote(text, quote)) {
                 Some(Some((closing, _))) => closing + 1,
-                Some(None) => return Some(quote),
+                Some(None) => return end,
                 None => quote + 1,
             };
         }
