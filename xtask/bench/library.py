@@ -74,7 +74,7 @@ def race(name: str, lakeql: list[str], loads: list[pa.Table | Records]) -> None:
 
         return run
 
-    writers = {
+    writers: dict[str, Callable[[str], float]] = {
         "duckdb": peer(duckdb_writer()),
         "polars": peer(with_polars),
         "lakeql": lambda out: float(subprocess.check_output([*lakeql, out])),

@@ -8,6 +8,8 @@ use serde_json::Value;
 
 use crate::{Result, e2e, shell};
 
+const LAKEQL: &[&str] = &["--package", "lakeql-cli"];
+
 pub(crate) fn run(args: &[&str]) -> Result {
     let scripts = shell::workspace().join("xtask/bench");
     let mut race = Command::new(python(&scripts.join("requirements.txt"))?);
@@ -17,10 +19,13 @@ pub(crate) fn run(args: &[&str]) -> Result {
             build(&["-p", "lakeql-cli", "-p", "lakeql-pipeline", "--example", "interfaces"])?;
         return shell::run(race.arg(scripts.join("library.py")).arg(example));
     }
+    if args == ["--scaling"] {
+        return shell::run(race.arg(scripts.join("scaling.py")).arg(build(LAKEQL)?));
+    }
     race.arg(scripts.join("race.py"));
     let flags = args.iter().filter_map(|arg| arg.split('=').next());
     if !flags.into_iter().any(|flag| ["--lakeql", "--help", "-h"].contains(&flag)) {
-        race.arg("--lakeql").arg(build(&["--package", "lakeql-cli"])?);
+        race.arg("--lakeql").arg(build(LAKEQL)?);
     }
     race.args(args);
     if args.contains(&"--s3") {

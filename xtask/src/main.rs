@@ -20,7 +20,9 @@ Usage: cargo xtask TASK
   docs                         Build the API docs, and check the links in the Markdown pages
   e2e [--package P] [FILTER]   Run the tests that need MinIO, Azurite and Trino
   e2e --serve                  Start those servers, print their settings, and wait for end of input
-  bench [ARGS]                 Race the release build against its peers; see bench --help";
+  bench [ARGS]                 Race the release build against its peers; see bench --help
+  bench --library              Race the library on data in memory
+  bench --scaling              See how the command's costs grow";
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();

@@ -59,18 +59,12 @@ def table(spark: SparkSession, rows: range) -> DataFrame:
         text = f"'{values[row]}'" if row < len(values) else "NULL"
         return f"CAST({text} AS {kind})"
 
-    tuples = (
-        ", ".join(cell(*column, row) for column in COLUMNS.values()) for row in rows
-    )
-    return spark.sql(
-        f"FROM VALUES ({'), ('.join(tuples)}) AS t({', '.join(COLUMNS)}) SELECT *"
-    )
+    tuples = (", ".join(cell(*column, row) for column in COLUMNS.values()) for row in rows)
+    return spark.sql(f"FROM VALUES ({'), ('.join(tuples)}) AS t({', '.join(COLUMNS)}) SELECT *")
 
 
 def values(frame: DataFrame, expression: str) -> list[Value]:
-    return [
-        row[0] for row in frame.selectExpr(f"CAST(({expression}) AS STRING)").collect()
-    ]
+    return [row[0] for row in frame.selectExpr(f"CAST(({expression}) AS STRING)").collect()]
 
 
 def value(row: DataFrame, expression: str) -> Value:
@@ -104,9 +98,7 @@ def main() -> None:
         "spark.sql.ansi.enabled": "true",
         "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     }
-    spark = (
-        SparkSession.builder.master("local[1]").config(map=dict(settings)).getOrCreate()
-    )
+    spark = SparkSession.builder.master("local[1]").config(map=dict(settings)).getOrCreate()
     with (HERE / "spark_answers.jsonl").open("w", encoding="utf-8") as out:
 
         def write(line: object) -> None:
