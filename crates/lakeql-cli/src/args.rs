@@ -229,7 +229,7 @@ pub(crate) struct Files {
     /// The memory budget; beyond it, rows spill to TMPDIR [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     pub(crate) memory: Option<u64>,
-    /// The number of worker threads [default: one a core]
+    /// The number of worker threads [default: one a core]; at most one for each 48MiB of --memory
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<usize>,
     /// Refuse a load with more partitions [default: 100000]

@@ -43,6 +43,14 @@ impl Partition {
     }
 }
 
+/// Most partitions have one backlog and one group, and spare room adds up over 100,000 of them.
+fn push_exact<T>(queue: &mut VecDeque<T>, item: T) {
+    if queue.is_empty() {
+        queue.reserve_exact(1);
+    }
+    queue.push_back(item);
+}
+
 /// A backlog to encode, and the place of its row group.
 pub(super) struct Job {
     pub(super) partition: usize,
@@ -126,7 +134,7 @@ impl<'a> Buffer<'a> {
             if self.encodes_early {
                 self.rows_held -= std::mem::take(&mut partition.open.held);
             }
-            partition.full.push_back(std::mem::take(&mut partition.open));
+            push_exact(&mut partition.full, std::mem::take(&mut partition.open));
             self.ready.push_back(id);
         }
     }
@@ -201,7 +209,8 @@ impl<'a> Buffer<'a> {
             let partition = &mut self.partitions[id];
             let Some(backlog) = partition.full.pop_front() else { continue };
             self.rows_held -= backlog.held;
-            partition.groups.push_back(None);
+            partition.full.shrink_to(partition.full.len() * 2);
+            push_exact(&mut partition.groups, None);
             return Some(Job {
                 partition: id,
                 group: partition.groups_filed + partition.groups.len() - 1,
@@ -242,6 +251,7 @@ impl<'a> Buffer<'a> {
 
         let groups: Vec<Group> = partition.groups.drain(..count).flatten().collect();
         self.groups_held -= groups.iter().map(Group::held).sum::<usize>();
+        partition.groups.shrink_to(partition.groups.len() * 2);
         partition.groups_filed += count;
         partition.streamed_bytes = if is_complete { 0 } else { bytes };
         let next = if is_complete { Stream::None } else { Stream::Busy };

@@ -6,6 +6,8 @@ use crate::FileOptions;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
+/// A thread that reads Parquet holds a page and a dictionary of every column.
+const BYTES_PER_THREAD: usize = 48 * MIB;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
@@ -23,7 +25,7 @@ impl Limits {
     pub(crate) fn new(options: &FileOptions) -> Self {
         let memory = usize::try_from(options.memory).unwrap_or(usize::MAX);
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = options.threads.unwrap_or_else(cores).min(memory / (16 * MIB)).max(1);
+        let threads = options.threads.unwrap_or_else(cores).min(memory / BYTES_PER_THREAD).max(1);
         // Half a file, so that every file but a partition's last is at least half full.
         let group_bytes =
             (memory / (8 * threads)).min(64 * MIB).min((options.file_size / 2) as usize);
@@ -38,8 +40,8 @@ impl Limits {
 
     /// For rows that wait. Each partition also costs its path and its bookkeeping.
     pub(super) fn buffer_bytes(&self, partitions: usize) -> usize {
-        let bookkeeping = partitions * (512 + 160 * self.threads);
-        (self.memory / 2).saturating_sub(bookkeeping).max(self.memory / 8)
+        let bookkeeping = partitions * (512 + 256 * self.threads);
+        (self.memory / 2).saturating_sub(bookkeeping).max(self.memory / 16)
     }
 
     pub(super) fn upload_bytes(&self) -> usize {

@@ -11,8 +11,10 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Type as PhysicalType;
+use parquet::column::page::PageReader;
 use parquet::errors::Result;
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
+use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::chunk::Batches;
 use super::convert::text_dictionary;
@@ -56,7 +58,7 @@ impl ParquetFile {
         let (index, start) = (self.group, self.row);
         let group = self.metadata.metadata().row_groups().get(index)?;
         let rows = usize::try_from(group.num_rows()).unwrap_or(0);
-        let row_bytes = decoded_bytes(group).div_ceil(rows.max(1)).max(1);
+        let row_bytes = decoded_bytes(group, &self.file).div_ceil(rows.max(1)).max(1);
         let slices = ((rows - start).saturating_mul(row_bytes)).div_ceil(size.max_bytes).max(1);
         let has_lists =
             group.columns().iter().any(|column| column.column_descr().max_rep_level() > 0);
@@ -118,12 +120,22 @@ pub fn footer_fields(footer: ParquetMetaData) -> Result<Fields> {
         .collect())
 }
 
-fn decoded_bytes(group: &RowGroupMetaData) -> usize {
+fn decoded_bytes(group: &RowGroupMetaData, file: &Seekable) -> usize {
     let bytes = group.columns().iter().map(|column| {
-        let text = column.unencoded_byte_array_data_bytes().unwrap_or(0);
+        let by_dictionary =
+            || Some(mean_word_length(column, file)?.saturating_mul(column.num_values()));
+        let text = column.unencoded_byte_array_data_bytes().or_else(by_dictionary).unwrap_or(0);
         column.uncompressed_size().max(text).max(column.num_values().saturating_mul(8))
     });
     bytes.fold(0, i64::saturating_add).try_into().unwrap_or(0)
+}
+
+/// A small column of dictionary codes can stand for any amount of text.
+fn mean_word_length(column: &ColumnChunkMetaData, file: &Seekable) -> Option<i64> {
+    column.dictionary_page_offset().filter(|_| column.column_type() == PhysicalType::BYTE_ARRAY)?;
+    let mut pages = SerializedPageReader::new(Arc::new(file.open().ok()?), column, 0, None).ok()?;
+    let dictionary = pages.get_next_page().ok()??;
+    (dictionary.buffer().len() as i64).checked_div(dictionary.num_values().into())
 }
 
 /// Asks for the types that are cheapest to decode and to group.
