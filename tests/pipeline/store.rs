@@ -1,15 +1,15 @@
 //! A store whose every request can be counted, failed or held up.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
-use std::{fmt, io};
 
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryStreamExt};
 use lakeql_pipeline::Table;
 use lakeql_pipeline::storage::bytes::Bytes;
 use lakeql_pipeline::storage::{
-    BoxStream, FileInfo, Listing, Move, StorageError, StorageOperations, async_trait,
+    Content, FileInfo, Listing, Move, Published, StorageError, StorageOperations, async_trait,
 };
 use tokio::sync::oneshot;
 
@@ -184,14 +184,10 @@ impl StorageOperations for Gated {
         self.call(Request::Put, path, self.inner.upload(path, bytes)).await
     }
 
-    async fn upload_stream(
-        &self,
-        path: &str,
-        parts: BoxStream<'static, io::Result<Bytes>>,
-    ) -> Stored<()> {
-        let parts: io::Result<Vec<Bytes>> = parts.try_collect().await;
-        let parts = parts.map_err(|error| StorageError::other("upload", path, error))?;
-        self.upload(path, parts.concat().into()).await
+    async fn stage(&self, path: &str, _: Option<&str>, content: Content) -> Stored<String> {
+        let pieces = content.into_pieces().try_collect::<Vec<_>>().await;
+        let pieces = pieces.map_err(|error| StorageError::other("upload", path, error))?;
+        self.upload(path, pieces.concat().into()).await.map(|()| path.to_owned())
     }
 
     async fn create(&self, path: &str, bytes: Bytes) -> Stored<bool> {
@@ -204,8 +200,8 @@ impl StorageOperations for Gated {
         self.call(Request::Get, path, self.inner.get(path)).await
     }
 
-    async fn get_range(&self, path: &str, range: Range<u64>) -> Stored<Bytes> {
-        self.call(Request::Get, path, self.inner.get_range(path, range)).await
+    async fn get_range(&self, file: &FileInfo, range: Range<u64>) -> Stored<Bytes> {
+        self.call(Request::Get, &file.path, self.inner.get_range(file, range)).await
     }
 
     async fn head(&self, path: &str) -> Stored<Option<FileInfo>> {
@@ -220,27 +216,22 @@ impl StorageOperations for Gated {
         self.call(Request::List, prefix, self.inner.list(prefix)).await
     }
 
-    async fn list_directory(&self, directory: &str) -> Stored<Listing> {
-        self.call(Request::List, directory, self.inner.list_directory(directory)).await
+    async fn list_directory(&self, directory: &str, after: Option<&str>) -> Stored<Listing> {
+        self.call(Request::List, directory, self.inner.list_directory(directory, after)).await
     }
 
-    async fn move_all(&self, moves: &[Move]) -> Stored<()> {
-        for Move { from, to } in moves {
+    async fn publish_all(&self, moves: &[Move]) -> Stored<Published> {
+        let mut lost = Vec::new();
+        for step @ Move { from, to } in moves {
             match self.call(Request::CopyStarts, from, self.inner.get(from)).await? {
                 Some(content) => {
                     self.call(Request::CopyLands, to, self.inner.upload(to, content)).await?;
                 }
                 None if self.head(to).await?.is_some() => {}
-                None => {
-                    return Err(StorageError::other(
-                        "move",
-                        from,
-                        io::Error::from(io::ErrorKind::NotFound),
-                    ));
-                }
+                None => lost.push(step.clone()),
             }
         }
-        self.delete_all(&moves.iter().map(|step| step.from.clone()).collect::<Vec<_>>()).await
+        Ok(Published { lost })
     }
 
     async fn delete_all(&self, paths: &[String]) -> Stored<()> {

@@ -106,8 +106,9 @@ impl Run {
     {
         let guard = CancelOnDrop(Control::default());
         let run = Run { control, dropped: guard.0.clone() };
-        let task = match table.storage.blocking() {
-            Some(storage) => {
+        let task = match table.storage.disk() {
+            Some(disk) => {
+                let storage = Arc::new(disk.blocking());
                 let operation = Box::pin(operation(Table { storage, ..table.clone() }, run));
                 let runtime = Handle::current();
                 threads::spawn(move || runtime.block_on(operation))?

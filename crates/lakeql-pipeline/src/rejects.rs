@@ -59,7 +59,7 @@ impl Rejects {
         let absolute = std::path::absolute(path)?;
         let directory = absolute.parent().unwrap_or(&absolute);
         let comes_with_table =
-            table.storage.local_path("").is_some_and(|root| root.starts_with(directory));
+            table.storage.disk().is_some_and(|disk| disk.root().starts_with(directory));
         let error = match directory.metadata() {
             _ if path.is_dir() => io::ErrorKind::IsADirectory.into(),
             Err(error) if !comes_with_table => error,

@@ -112,7 +112,7 @@ impl Stager<'_> {
         known: Knowledge,
         untyped: Reader,
     ) -> Result<Passed, PipelineError> {
-        let limits = Limits::new(self.options, self.table.storage.local_path("").is_some());
+        let limits = Limits::new(self.options, self.table.storage.disk().is_some());
         let directory = Log::of(self.table).staging(id);
         let (uploader, uploads) = upload::channel(directory.clone(), &limits);
         let work = Work {
@@ -134,7 +134,7 @@ impl Stager<'_> {
         if let (Passed::Done(attempt), Some(storage)) = (&passed, storage)
             && !attempt.written.files.is_empty()
         {
-            storage.seal(&directory).await?;
+            storage.seal(&[format!("{directory}/0")]).await?;
         }
         Ok(passed)
     }

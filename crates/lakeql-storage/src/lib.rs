@@ -37,12 +37,15 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod checks;
 mod cloud;
 mod config;
 mod disk;
 mod error;
+mod file;
 mod location;
 mod object;
+mod open;
 mod operations;
 mod path;
 
@@ -50,7 +53,8 @@ pub use async_trait::async_trait;
 pub use config::{StorageConfig, StorageType};
 pub use disk::DiskStorage;
 pub use error::StorageError;
+pub use file::{Content, FileInfo, Listing, Move, Published};
 pub use futures::stream::BoxStream;
-pub use object::ObjectStorage;
-pub use operations::{FileInfo, Listing, Move, StorageOperations};
-pub use {bytes, futures};
+pub use object::storage::ObjectStorage;
+pub use operations::StorageOperations;
+pub use {bytes, futures, object_store};

@@ -1,6 +1,7 @@
 //! What a path or a URL points at.
 
-use crate::{StorageError, path};
+use crate::error::StorageError;
+use crate::path;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Location<'a> {

@@ -1,52 +1,21 @@
 use std::fmt::Debug;
-use std::io;
 use std::ops::Range;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::SystemTime;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::stream::BoxStream;
 
-use crate::{StorageError, path};
-
-/// A stored file.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct FileInfo {
-    /// Its path from the root.
-    pub path: String,
-    /// Its length in bytes.
-    pub size: u64,
-    /// When it was last written, by the store's clock.
-    pub modified: SystemTime,
-}
-
-/// What one directory holds. Both lists are sorted, and have paths from the root.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Listing {
-    /// The files directly in it.
-    pub files: Vec<FileInfo>,
-    /// The directories directly in it. Only a disk, and Azure with a hierarchical namespace, have
-    /// empty ones.
-    pub directories: Vec<String>,
-}
-
-/// A file to move.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Move {
-    /// Where it is.
-    pub from: String,
-    /// Where it goes: a name that no other content has had.
-    pub to: String,
-}
+use crate::disk::DiskStorage;
+use crate::error::StorageError;
+use crate::file::{Content, FileInfo, Listing, Move, Published};
+use crate::path;
 
 /// A tree of files under one root.
 ///
 /// Paths are relative to the root, separated by `/`, and taken literally: nothing is escaped or
 /// decoded. A path with a control character, or an empty, `.` or `..` segment, is an error.
 ///
-/// A call that returns an error, or whose future is dropped, may still have taken effect.
+/// A call that returns an error, or whose future is dropped, may still have taken effect, unless
+/// the error [says otherwise](StorageError::had_no_effect).
 #[async_trait]
 pub trait StorageOperations: Debug + Send + Sync {
     /// The root, with no trailing slash, secret or percent-encoding: `file:///abs/path`,
@@ -57,27 +26,12 @@ pub trait StorageOperations: Debug + Send + Sync {
     /// Writes a file atomically and durably, replacing any that is there.
     async fn upload(&self, path: &str, bytes: Bytes) -> Result<(), StorageError>;
 
-    /// Like [`upload`](Self::upload), for content that arrives in pieces of any size.
+    /// Like [`upload`](Self::upload), for a file that the caller can do without.
     ///
-    /// An object store gets equal parts of 8 MiB, at most two in flight while a third fills, or one
-    /// plain put if the file fits in a part. A failure or a dropped future aborts the upload.
-    async fn upload_stream(
-        &self,
-        path: &str,
-        parts: BoxStream<'static, io::Result<Bytes>>,
-    ) -> Result<(), StorageError>;
-
-    /// Writes a new file that nothing reads yet, which a disk does in half the time of an upload.
-    ///
-    /// It may be seen half written, and is durable only after [`seal`](Self::seal).
-    async fn stage(&self, path: &str, bytes: Bytes) -> Result<(), StorageError> {
+    /// An object store gets one try and two seconds, so a store that throttles writes to one
+    /// object does not hold the caller up.
+    async fn upload_once(&self, path: &str, bytes: Bytes) -> Result<(), StorageError> {
         self.upload(path, bytes).await
-    }
-
-    /// Makes durable the files that have been [staged](Self::stage) directly in a directory.
-    async fn seal(&self, directory: &str) -> Result<(), StorageError> {
-        let _ = directory;
-        Ok(())
     }
 
     /// Writes a file atomically and durably unless it exists, and says whether it did.
@@ -87,11 +41,41 @@ pub trait StorageOperations: Debug + Send + Sync {
     /// unique in the content and read it back.
     async fn create(&self, path: &str, bytes: Bytes) -> Result<bool, StorageError>;
 
+    /// Writes a new file that nothing reads yet, and returns the path to use as [`Move::from`].
+    ///
+    /// The file may be seen half written, and is durable only after [`seal`](Self::seal). A failure
+    /// or a dropped future abandons it.
+    ///
+    /// With no `destination`, or with `path` as the destination, the file is at `path`, and that
+    /// is what is returned. A file that needs no move is written under its final name in this way.
+    ///
+    /// Any other `destination` is a promise: **the file can be moved there and nowhere else**. S3
+    /// then takes a large file as an unfinished upload to that name, which the move completes
+    /// without a copy. The returned path is beside `path`, and holds a small receipt in place of
+    /// the content. Any process can do the move. To give the file up, use
+    /// [`delete_prefix`](Self::delete_prefix), which aborts the upload.
+    async fn stage(
+        &self,
+        path: &str,
+        destination: Option<&str>,
+        content: Content,
+    ) -> Result<String, StorageError>;
+
+    /// Makes files durable, given the paths that [`stage`](Self::stage) returned for them.
+    async fn seal(&self, files: &[String]) -> Result<(), StorageError> {
+        let _ = files;
+        Ok(())
+    }
+
     /// Reads a whole file, if it exists.
     async fn get(&self, path: &str) -> Result<Option<Bytes>, StorageError>;
 
-    /// Reads exactly these bytes of a file. A range that passes its end is an error.
-    async fn get_range(&self, path: &str, range: Range<u64>) -> Result<Bytes, StorageError>;
+    /// Reads exactly these bytes of the version of a file that a listing or [`head`](Self::head)
+    /// described.
+    ///
+    /// If the file has been written since, the error [is "changed"](StorageError::is_changed). A
+    /// range that passes the file's end is an error too.
+    async fn get_range(&self, file: &FileInfo, range: Range<u64>) -> Result<Bytes, StorageError>;
 
     /// Describes a file, if it exists.
     async fn head(&self, path: &str) -> Result<Option<FileInfo>, StorageError>;
@@ -103,48 +87,46 @@ pub trait StorageOperations: Debug + Send + Sync {
     async fn list(&self, prefix: &str) -> Result<Vec<FileInfo>, StorageError>;
 
     /// Like [`list`](Self::list), one level deep.
-    async fn list_directory(&self, directory: &str) -> Result<Listing, StorageError>;
+    ///
+    /// `after` is a path from the root, and need not exist. Only paths that sort after it are
+    /// listed, and an object store skips the others without sending them. It does read through any
+    /// subdirectories that follow, so `after` suits a directory of files.
+    async fn list_directory(
+        &self,
+        directory: &str,
+        after: Option<&str>,
+    ) -> Result<Listing, StorageError>;
 
-    /// Moves files. On success every destination exists durably and every source is gone.
+    /// Puts files at their destinations, durably. Their sources may remain, for the caller to
+    /// [delete](Self::delete_all) later.
     ///
     /// It can be repeated, also by several callers at once: a move whose source is missing and
-    /// whose destination exists is done. If neither exists, the error
-    /// [is "not found"](StorageError::is_not_found). Each file appears whole, but not all at once.
+    /// whose destination exists is done. If neither exists, the move is reported as lost and the
+    /// others go ahead. Each file appears whole, but not all at once.
     ///
-    /// On Azure a destination is empty while its copy is pending. S3 moves files of up to 5 GiB.
-    async fn move_all(&self, moves: &[Move]) -> Result<(), StorageError>;
+    /// On Azure a destination is empty while its copy is pending. S3 copies files of up to 5 GiB.
+    async fn publish_all(&self, moves: &[Move]) -> Result<Published, StorageError>;
 
-    /// Deletes files durably. Absent ones are no error. Directories stay.
+    /// [Publishes](Self::publish_all) files and then deletes their sources.
+    ///
+    /// If a file is lost, the error [is "not found"](StorageError::is_not_found).
+    async fn move_all(&self, moves: &[Move]) -> Result<(), StorageError> {
+        if let Some(Move { from, to }) = self.publish_all(moves).await?.lost.first() {
+            return Err(StorageError::at("move", &self.url(), from, path::lost_move(to)));
+        }
+        self.delete_all(&Vec::from_iter(moves.iter().map(|step| step.from.clone()))).await
+    }
+
+    /// Deletes files durably, in one request where the store allows. Absent ones are no error.
+    /// Directories stay.
     async fn delete_all(&self, paths: &[String]) -> Result<(), StorageError>;
 
-    /// Deletes a directory and all that it holds, by whole segments. It refuses the root.
+    /// Deletes a directory and all that it holds, by whole segments, and aborts the unfinished
+    /// uploads of files that were [staged](Self::stage) in it. It refuses the root.
     async fn delete_prefix(&self, prefix: &str) -> Result<(), StorageError>;
 
-    /// Checks that files could be moved to these paths, and creates nothing.
-    ///
-    /// Every store checks the lengths of names and keys. A disk also looks for a file where a
-    /// directory is needed, a directory that cannot be written, and another file system.
-    async fn check_destinations(&self, paths: &[String]) -> Result<(), StorageError> {
-        let url = self.url();
-        // What follows `scheme://bucket/` counts towards the key.
-        let base = url.splitn(4, '/').nth(3).unwrap_or("");
-        paths.iter().try_for_each(|path| {
-            path::check_lengths(base, path, path::MAX_KEY_BYTES)
-                .map_err(|error| StorageError::at("write", &url, path, error))
-        })
-    }
-
-    /// Where a path is on the local file system, if the store is a disk.
-    fn local_path(&self, path: &str) -> Option<PathBuf> {
-        let _ = path;
-        None
-    }
-
-    /// The same store for a thread that may block, if that is quicker.
-    ///
-    /// A disk's calls then do their work on the calling thread. Only uploads that have to wait
-    /// for the device still go to other threads, so that they overlap.
-    fn blocking(&self) -> Option<Arc<dyn StorageOperations>> {
+    /// The store as a disk, if it is one.
+    fn disk(&self) -> Option<&DiskStorage> {
         None
     }
 }

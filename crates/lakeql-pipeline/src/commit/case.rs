@@ -26,7 +26,7 @@ impl Commit<'_> {
             directories.iter().filter_map(|path| Some(path.rsplit_once('/')?.0)).collect();
         let mut spellings = HashMap::default();
         for parent in parents {
-            let existing = self.table.storage.list_directory(parent).await?.directories;
+            let existing = self.table.storage.list_directory(parent, None).await?.directories;
             spellings.extend(existing.into_iter().map(|path| (path.to_lowercase(), path)));
         }
         for path in &directories {

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use futures::executor::block_on;
 use futures::{FutureExt, StreamExt, stream};
-use lakeql_storage::{StorageError, StorageOperations};
+use lakeql_storage::{Content, StorageError, StorageOperations};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use super::Limits;
@@ -152,7 +152,9 @@ async fn store(
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> Result<(), StorageError> {
     let (mut parts, _place) = match (body, storage) {
-        (Body::Whole((bytes, _room)), Some(storage)) => return storage.stage(path, bytes).await,
+        (Body::Whole((bytes, _room)), Some(storage)) => {
+            return storage.stage(path, None, bytes.into()).await.map(drop);
+        }
         (Body::Whole(..), None) => return Ok(()),
         (Body::Stream(parts, place), _) => (parts, place),
     };
@@ -171,7 +173,10 @@ async fn store(
         .fuse()
         .boxed();
     let stored = match storage {
-        Some(storage) => storage.upload_stream(path, parts).await,
+        Some(storage) => storage
+            .stage(path, None, Content::Stream { pieces: parts, buffer_bytes: 24 << 20 })
+            .await
+            .map(drop),
         None => return parts.for_each(|_| async {}).map(Ok).await,
     };
     if was_given_up.try_recv().is_ok() { Ok(()) } else { stored }

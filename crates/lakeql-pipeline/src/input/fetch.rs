@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use lakeql_read::Source;
@@ -11,7 +10,6 @@ use lakeql_storage::{FileInfo, StorageOperations};
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use super::unreadable;
 use crate::state::files::join;
 use crate::{PipelineError, threads};
 
@@ -23,7 +21,7 @@ pub(crate) async fn fetch(
     downloads: &mut Option<TempDir>,
 ) -> Result<Vec<Source>, PipelineError> {
     if let Some(paths) =
-        files.iter().map(|file| storage.local_path(&file.path)).collect::<Option<Vec<_>>>()
+        files.iter().map(|file| storage.disk()?.local_path(&file.path)).collect::<Option<Vec<_>>>()
     {
         return Ok(paths.into_iter().map(Source::file).collect());
     }
@@ -49,18 +47,9 @@ async fn download(
     let ranges = (0..file.size)
         .step_by(PART_BYTES as usize)
         .map(|start| start..file.size.min(start + PART_BYTES));
-    let mut parts =
-        stream::iter(ranges).map(|range| storage.get_range(&file.path, range)).buffered(2);
+    let mut parts = stream::iter(ranges).map(|range| storage.get_range(&file, range)).buffered(2);
     while let Some(part) = parts.try_next().await? {
         copy = threads::briefly(move || Ok(copy.write_all(&part).map(|()| copy)?)).await?;
-    }
-    // The parts are separate requests, and would not fit together if the object changed between them.
-    if file.size > PART_BYTES
-        && storage.head(&file.path).await?.is_none_or(|now| {
-            now.size != file.size || now.modified > file.modified + Duration::from_secs(1)
-        })
-    {
-        return Err(unreadable(&file.path, "it changed while it was being read"));
     }
     Ok(Source::file(path).named(join(&storage.url(), &file.path)))
 }

@@ -299,6 +299,7 @@ fn find_local(location: &str) -> Result<Found, PipelineError> {
             path: relative.to_owned(),
             size: 0,
             modified: std::time::UNIX_EPOCH,
+            version: None,
         });
     }
     Ok(Found::Directory { base, files, is_pattern: pattern.is_some() })

@@ -28,7 +28,7 @@ pub(super) fn take_own_files(
     base: &Path,
     files: &mut Vec<FileInfo>,
 ) -> Result<Vec<FileInfo>, PipelineError> {
-    let on_disk = destination.storage.local_path("").and_then(|root| root.canonicalize().ok());
+    let on_disk = destination.storage.disk().and_then(|disk| disk.root().canonicalize().ok());
     let root = on_disk.unwrap_or_else(|| PathBuf::from(destination.storage.url()));
     let names: &[&str] = if destination.feed.is_some() {
         &[Table::FEEDS]

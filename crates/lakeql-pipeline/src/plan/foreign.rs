@@ -195,7 +195,7 @@ async fn check_root(table: &Table) -> Result<(), PipelineError> {
     if table.feed.is_some() {
         return Ok(());
     }
-    let root = table.storage.list_directory("").await?;
+    let root = table.storage.list_directory("", None).await?;
     match root.directories.iter().find(|name| parse_hive_segment(name).is_some()) {
         Some(partition) => Err(PipelineError::Refused(format!(
             "the table's root holds the partition {partition:?}; lakeql keeps partitions under \
@@ -206,7 +206,7 @@ async fn check_root(table: &Table) -> Result<(), PipelineError> {
 }
 
 async fn newest_version(table: &Table) -> Result<u32, PipelineError> {
-    let listing = table.storage.list_directory(Table::FEEDS).await?;
+    let listing = table.storage.list_directory(Table::FEEDS, None).await?;
     let version = |directory: &String| {
         let number = directory.rsplit_once("_v")?.1.parse().ok()?;
         (table.history_directory(number) == *directory).then_some(number)

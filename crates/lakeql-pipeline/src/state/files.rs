@@ -61,7 +61,8 @@ impl DataDirectory<'_> {
     }
 
     async fn list_each(&self, directories: Vec<String>) -> Result<Vec<Listing>, PipelineError> {
-        let list = |directory: String| async move { self.storage.list_directory(&directory).await };
+        let list =
+            |directory: String| async move { self.storage.list_directory(&directory, None).await };
         Ok(stream::iter(directories).map(list).buffered(CONCURRENCY).try_collect().await?)
     }
 
@@ -109,8 +110,7 @@ pub(crate) async fn read_footer(
 ) -> Result<Result<ParquetMetaData, String>, PipelineError> {
     const FIRST_READ: u64 = 32 << 10;
     const TAIL: usize = 8;
-    let last =
-        |length: u64| storage.get_range(&file.path, file.size.saturating_sub(length)..file.size);
+    let last = |length: u64| storage.get_range(file, file.size.saturating_sub(length)..file.size);
     if file.size < TAIL as u64 {
         return Ok(Err("it is too short to be Parquet".into()));
     }

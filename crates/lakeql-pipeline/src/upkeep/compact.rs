@@ -239,8 +239,11 @@ impl Compaction<'_> {
     fn check_no_file_is_linked_twice(&self, paths: &[String]) -> Result<(), PipelineError> {
         let mut seen = HashMap::default();
         for path in paths {
-            let real =
-                self.table.storage.local_path(path).and_then(|path| path.canonicalize().ok());
+            let real = self
+                .table
+                .storage
+                .disk()
+                .and_then(|disk| disk.local_path(path)?.canonicalize().ok());
             if let Some(other) = real.and_then(|real| seen.insert(real, path)) {
                 return Err(PipelineError::Refused(format!(
                     "{other} and {path} are one file; remove the symbolic link between them"

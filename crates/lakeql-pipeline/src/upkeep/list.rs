@@ -94,7 +94,7 @@ impl Table {
         if self.feed.is_some() {
             return Ok(vec![self.clone()]);
         }
-        let directories = self.storage.list_directory(Log::FEEDS).await?.directories;
+        let directories = self.storage.list_directory(Log::FEEDS, None).await?.directories;
         let feeds = directories.iter().filter_map(|path| self.feed(path.rsplit('/').next()?).ok());
         let mut parts = Vec::new();
         for part in std::iter::once(self.clone()).chain(feeds) {
@@ -119,7 +119,8 @@ impl Table {
             return Ok(());
         }
         let what = self.feed.as_ref().map_or("table".into(), |feed| format!("feed {feed:?}"));
-        let has_feeds = !self.storage.list_directory(Log::FEEDS).await?.directories.is_empty();
+        let has_feeds =
+            !self.storage.list_directory(Log::FEEDS, None).await?.directories.is_empty();
         let remedy = if has_feeds {
             "name one of its feeds with --source"
         } else {

@@ -85,8 +85,8 @@ impl Log {
         }
         // A disk does not list a half-written file, and that may be all that an attempt left.
         // Elsewhere an empty directory means nothing: Azure's hierarchical accounts keep them all.
-        if self.storage.local_path(&root).is_some() {
-            let directories = self.storage.list_directory(&root).await?.directories;
+        if self.storage.disk().is_some() {
+            let directories = self.storage.list_directory(&root, None).await?.directories;
             for id in directories.iter().filter_map(|path| attempt_of(path)) {
                 attempts.entry(id).or_insert_with(|| started(id));
             }

@@ -19,7 +19,7 @@ use tokio::sync::Mutex;
 
 use super::client::Environment;
 use super::s3::{Connection, DEFAULT_REGION};
-use crate::object::summarize;
+use crate::object::failure::summarize;
 
 const REFRESH_MARGIN: Duration = Duration::from_secs(120);
 

@@ -1,9 +1,11 @@
+use std::sync::Arc;
+
 use object_store::azure::{AzureConfigKey as Setting, MicrosoftAzureBuilder};
 
 use super::client::{Environment, build, check_credential, client_options, is_true, retries};
+use crate::config::StorageConfig;
 use crate::location::{Bucket, is_name};
-use crate::object::Copying;
-use crate::{ObjectStorage, StorageConfig};
+use crate::object::storage::ObjectStorage;
 
 const PUBLIC_DOMAIN: &str = "core.windows.net";
 const EMULATOR_ACCOUNT: &str = "devstoreaccount1";
@@ -59,7 +61,7 @@ pub(super) async fn open(
         builder.with_account(account).with_endpoint(endpoint).with_container_name(bucket.name);
     let store = build(|| builder.with_retry(retries()).build()).await?;
     let url = format!("abfss://{}@{account}.dfs.{domain}", bucket.name);
-    Ok(ObjectStorage::new(store, &url, bucket.base, Copying::Deferred))
+    Ok(ObjectStorage::in_bucket(Arc::new(store), &url, bucket.base))
 }
 
 /// The client's settings, with later ones winning. The `az` command's names are accepted too.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use object_store::{BackoffConfig, ClientOptions, ObjectStore, RetryConfig};
 
-use crate::object::summarize;
+use crate::object::failure::summarize;
 
 /// Long enough for a server to copy a file of several gigabytes.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);

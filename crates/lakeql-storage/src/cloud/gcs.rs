@@ -1,9 +1,10 @@
+use std::sync::Arc;
+
 use object_store::gcp::GoogleCloudStorageBuilder;
 
 use super::client::{Environment, build, client_options, retries};
-use crate::ObjectStorage;
 use crate::location::Bucket;
-use crate::object::Copying;
+use crate::object::storage::ObjectStorage;
 
 pub(super) async fn open(
     bucket: &Bucket<'_>,
@@ -15,5 +16,5 @@ pub(super) async fn open(
     }
     builder = builder.with_bucket_name(bucket.name).with_retry(retries());
     let store = build(|| builder.build()).await?;
-    Ok(ObjectStorage::new(store, &format!("gs://{}", bucket.name), bucket.base, Copying::Immediate))
+    Ok(ObjectStorage::in_bucket(Arc::new(store), &format!("gs://{}", bucket.name), bucket.base))
 }

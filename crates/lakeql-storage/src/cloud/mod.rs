@@ -16,8 +16,9 @@ mod s3;
 #[cfg(all(test, feature = "s3", feature = "azure"))]
 mod tests;
 
+use crate::config::StorageConfig;
 use crate::location::{Bucket, Cloud};
-use crate::{ObjectStorage, StorageConfig};
+use crate::object::storage::ObjectStorage;
 
 #[cfg_attr(not(any(feature = "s3", feature = "azure")), expect(unused_variables))]
 pub(crate) async fn open(

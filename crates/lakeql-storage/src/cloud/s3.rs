@@ -1,9 +1,11 @@
+use std::sync::Arc;
+
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 
 use super::client::{Environment, build, check_credential, client_options, is_true, retries};
+use crate::config::{StorageConfig, StorageType};
 use crate::location::{Bucket, is_name};
-use crate::object::Copying;
-use crate::{ObjectStorage, StorageConfig, StorageType};
+use crate::object::storage::ObjectStorage;
 
 pub(super) const DEFAULT_REGION: &str = "us-east-1";
 const ENDPOINT_VARIABLES: &[&str] = &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"];
@@ -50,8 +52,9 @@ pub(super) async fn open(
     check_credential("access key id", builder.get_config_value(&Setting::AccessKeyId))?;
     check_credential("session token", builder.get_config_value(&Setting::Token))?;
     builder = builder.with_bucket_name(bucket.name).with_region(region).with_retry(retries());
-    let store = build(|| builder.build()).await?;
-    Ok(ObjectStorage::new(store, &format!("s3://{}", bucket.name), bucket.base, Copying::Immediate))
+    let store = Arc::new(build(|| builder.build()).await?);
+    let url = format!("s3://{}", bucket.name);
+    Ok(ObjectStorage::in_bucket(store.clone(), &url, bucket.base).with_multipart(store))
 }
 
 fn minio(config: &StorageConfig, environment: &Environment) -> Result<Connection, String> {

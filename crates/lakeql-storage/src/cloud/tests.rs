@@ -2,8 +2,9 @@
 
 use super::client::Environment;
 use super::{azure, s3};
+use crate::config::StorageConfig;
 use crate::location::{Cloud, Location};
-use crate::{StorageConfig, StorageOperations};
+use crate::operations::StorageOperations;
 
 const ENDPOINT: &str = r#"{"endpoint": "http://127.0.0.1:1"}"#;
 const MINIO: &str = r#"{"type": "minio", "endpoint": "http://127.0.0.1:1"}"#;

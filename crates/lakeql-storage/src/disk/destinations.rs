@@ -6,10 +6,10 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::Path;
 
-use super::{Disk, if_present, parent};
-use crate::{StorageError, path};
-
-const MAX_PATH_BYTES: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 };
+use super::lookup::{if_present, parent};
+use super::root::Disk;
+use crate::error::StorageError;
+use crate::path::{self, Limits};
 
 impl Disk {
     pub(super) fn check_destinations(&self, paths: &[String]) -> Result<(), StorageError> {
@@ -17,7 +17,8 @@ impl Disk {
         let base = self.root.to_string_lossy();
         let mut checked = HashMap::new();
         paths.iter().try_for_each(|path| {
-            path::check_lengths(&base, path, MAX_PATH_BYTES)
+            Limits::DISK
+                .check(&base, path)
                 .and_then(|()| check_file(&self.root.join(path), home.as_ref(), &mut checked))
                 .map_err(self.fail("write", path))
         })

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{if_present, parent};
+use super::lookup::{if_present, parent};
 
 /// The most syncs of one batch that run at once. Each holds a file descriptor.
 const MAX_THREADS: usize = 16;

@@ -2,10 +2,13 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
-use super::{Disk, if_present, parent};
-use crate::{Move, StorageError, path};
+use super::lookup::{if_present, parent};
+use super::root::Disk;
+use crate::error::StorageError;
+use crate::file::{Move, Published};
+use crate::path;
 
 const DRAFT_PREFIX: &str = ".lakeql-";
 const DRAFT_SUFFIX: &str = ".tmp";
@@ -17,28 +20,47 @@ pub(super) fn is_draft(name: &str) -> bool {
 }
 
 impl Disk {
-    /// Starts a temporary file beside `path`. Dropping it removes it.
-    pub(super) fn draft(&self, path: &str, bytes: &[u8]) -> io::Result<NamedTempFile> {
-        let destination = self.resolve(path)?;
-        let directory = parent(&destination);
+    /// Writes and syncs a temporary file beside `destination`. Dropping it removes it.
+    fn draft(&self, destination: &Path, bytes: &[u8]) -> io::Result<TempPath> {
+        let directory = parent(destination);
         let mut names = tempfile::Builder::new();
         names.prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX).rand_bytes(12);
         // Opening it here gives it the usual permissions: tempfile's own files are private.
         let open = || names.make_in(directory, |name| File::create_new(name));
         let mut draft = self.open_in(directory, open)?;
         draft.as_file_mut().write_all(bytes)?;
-        Ok(draft)
+        self.sync.file(draft.as_file())?;
+        Ok(draft.into_temp_path())
     }
 
-    pub(super) fn stage(&self, path: &str, bytes: &[u8]) -> io::Result<()> {
+    /// Starts a staged file under its own name. Dropping it removes it, until it is kept.
+    pub(super) fn start(&self, path: &str, bytes: &[u8]) -> io::Result<NamedTempFile> {
         let path = self.resolve(path)?;
-        let mut file = self.open_in(parent(&path), || File::create_new(&path))?;
-        file.write_all(bytes)?;
-        self.sync.file(&file)
+        let file = self.open_in(parent(&path), || File::create_new(&path))?;
+        let mut file = NamedTempFile::from_parts(file, TempPath::try_from_path(path)?);
+        file.as_file_mut().write_all(bytes)?;
+        Ok(file)
     }
 
-    pub(super) fn seal(&self, directory: &str) -> io::Result<()> {
-        self.sync.additions([self.resolve_directory(directory)?.as_path()])
+    /// Syncs a staged file's content now, while other files are still being made. Its name is
+    /// synced by [`seal`](Self::seal), once for the whole directory.
+    pub(super) fn keep(&self, mut file: NamedTempFile) -> io::Result<()> {
+        self.sync.file(file.as_file())?;
+        file.disable_cleanup(true);
+        Ok(())
+    }
+
+    pub(super) fn seal(&self, paths: &[String]) -> Result<(), StorageError> {
+        let files = self.resolve_all("sync", paths)?;
+        self.sync.additions(parents(&files)).map_err(self.fail("sync", ""))
+    }
+
+    fn resolve_all(
+        &self,
+        operation: &'static str,
+        paths: &[String],
+    ) -> Result<Vec<PathBuf>, StorageError> {
+        paths.iter().map(|path| self.resolve(path).map_err(self.fail(operation, path))).collect()
     }
 
     /// Creates the directory if `open` misses it.
@@ -51,43 +73,46 @@ impl Disk {
         }
     }
 
-    pub(super) fn replace(&self, draft: NamedTempFile, path: &str) -> io::Result<()> {
+    pub(super) fn upload(&self, path: &str, bytes: &[u8]) -> io::Result<()> {
         let destination = self.resolve(path)?;
-        self.sync.file(draft.as_file())?;
-        draft.into_temp_path().persist(&destination)?;
+        self.draft(&destination, bytes)?.persist(&destination)?;
         self.sync.additions([parent(&destination)])
     }
 
-    pub(super) fn create(&self, draft: NamedTempFile, path: &str) -> io::Result<bool> {
-        let destination = self.resolve(path)?;
-        self.sync.file(draft.as_file())?;
-        let created = match draft.into_temp_path().persist_noclobber(&destination) {
-            Err(clash) if clash.error.kind() == ErrorKind::AlreadyExists => false,
-            outcome => outcome.map(|()| true)?,
+    pub(super) fn create(&self, path: &str, bytes: &[u8]) -> Result<bool, StorageError> {
+        let fail = self.fail("create", path);
+        let fail_early = |error| fail(error).without_effect();
+        let destination = self.resolve(path).map_err(fail_early)?;
+        let draft = self.draft(&destination, bytes).map_err(fail_early)?;
+        let created = match draft.persist_noclobber(&destination).map_err(|clash| clash.error) {
+            Ok(()) => true,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => false,
+            Err(error) if is_full(&error) => return Err(fail_early(error)),
+            // A network file system can report an error for a link that it has made.
+            Err(error) => return Err(fail(error)),
         };
         // The loser syncs too: it will act on a file that the winner may not have synced yet.
-        self.sync.additions([parent(&destination)])?;
+        self.sync.additions([parent(&destination)]).map_err(&fail)?;
         Ok(created)
     }
 
-    pub(super) fn move_all(&self, moves: &[Move]) -> Result<(), StorageError> {
+    /// Only the destinations are synced. After a power cut a file may have both names, and
+    /// deleting the sources mends that.
+    pub(super) fn publish_all(&self, moves: &[Move]) -> Result<Published, StorageError> {
         for step in moves {
             path::validate_move(step).map_err(self.fail("move", &step.from))?;
         }
-        let (mut sources, mut destinations) = (Vec::new(), Vec::new());
-        for Move { from, to } in moves {
-            let (source, destination) = (self.root.join(from), self.root.join(to));
-            if !self.rename(&source, &destination).map_err(self.fail("move a file to", to))? {
-                return Err(self.fail("move", from)(path::lost_move(to)));
+        let (mut destinations, mut lost) = (Vec::new(), Vec::new());
+        for step in moves {
+            let (source, destination) = (self.root.join(&step.from), self.root.join(&step.to));
+            match self.rename(&source, &destination) {
+                Ok(true) => destinations.push(destination),
+                Ok(false) => lost.push(step.clone()),
+                Err(error) => return Err(self.fail("move a file to", &step.to)(error)),
             }
-            sources.push(source);
-            destinations.push(destination);
         }
-        // Destinations first, so that a power cut cannot leave a file with neither name.
-        self.sync
-            .additions(parents(&destinations))
-            .and_then(|()| self.sync.removals(parents(&sources)))
-            .map_err(self.fail("sync", ""))
+        self.sync.additions(parents(&destinations)).map_err(self.fail("sync", ""))?;
+        Ok(Published { lost })
     }
 
     /// Says whether the file is now at `destination`, whoever put it there.
@@ -109,8 +134,7 @@ impl Disk {
     }
 
     pub(super) fn delete_all(&self, paths: &[String]) -> Result<(), StorageError> {
-        let resolve = |path: &String| self.resolve(path).map_err(self.fail("delete", path));
-        let files = paths.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
+        let files = self.resolve_all("delete", paths)?;
         for (path, file) in paths.iter().zip(&files) {
             if_present(fs::remove_file(file)).map_err(self.fail("delete", path))?;
         }
@@ -128,6 +152,10 @@ impl Disk {
         if_present(outcome)?;
         self.sync.removals([parent(&directory)])
     }
+}
+
+fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
 }
 
 fn parents(files: &[PathBuf]) -> impl Iterator<Item = &Path> {

@@ -1,74 +1,107 @@
 //! Uploads of unknown length, in bounded memory.
 
 use std::io;
+use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use futures::stream::{BoxStream, Fuse};
-use futures::{StreamExt, TryStreamExt};
-use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutPayload};
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use object_store::path::Path as Key;
+use object_store::{ObjectStore, ObjectStoreExt, PutPayload};
 use tokio::runtime::Handle;
+use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 
-use super::{Failure, Key};
+use super::failure::Failure;
+use crate::file::Content;
 
 const PART_BYTES: usize = 8 << 20;
-const PARTS_IN_FLIGHT: usize = 2;
+const MAX_PARTS_IN_FLIGHT: usize = 16;
 
+type Request<T> = BoxFuture<'static, object_store::Result<T>>;
+
+/// Writes a new object, with one plain put if it fits in a part.
 pub(super) async fn upload(
     store: &dyn ObjectStore,
     key: &Key,
-    pieces: BoxStream<'static, io::Result<Bytes>>,
-) -> Result<(), Failure> {
-    let mut parts = Parts { pieces: pieces.fuse(), rest: Bytes::new() };
-    let first = parts.next().await?;
-    if !parts.has_more().await? {
-        store.put(key, first).await?;
-        return Ok(());
-    }
-    let mut guard = AbortOnDrop(None);
-    let upload = guard.0.insert(store.put_multipart(key).await?);
-    let outcome = send(upload.as_mut(), first, parts).await;
-    if outcome.is_err() {
-        // Awaited, since the process may be about to exit. The first error is the one to report.
-        let _ = upload.abort().await;
-    }
-    guard.0 = None;
-    outcome
-}
-
-async fn send(
-    upload: &mut dyn MultipartUpload,
-    first: PutPayload,
     mut parts: Parts,
 ) -> Result<(), Failure> {
-    let mut in_flight = JoinSet::new();
-    in_flight.spawn(upload.put_part(first));
-    while parts.has_more().await? {
-        let part = parts.next().await?;
-        drain(&mut in_flight, PARTS_IN_FLIGHT - 1).await?;
-        in_flight.spawn(upload.put_part(part));
+    if !parts.has_more().await? {
+        store.put(key, parts.first).await?;
+        return Ok(());
     }
-    drain(&mut in_flight, 0).await?;
-    upload.complete().await?;
-    Ok(())
+    let upload = Arc::new(Mutex::new(store.put_multipart(key).await?));
+    let work = async {
+        let (mut upload, mut size) = (upload.lock().await, 0);
+        let put_part = |_, part: PutPayload| {
+            size += part.content_length() as u64;
+            upload.put_part(part)
+        };
+        parts.send(put_part).await?;
+        let Err(error) = upload.complete().await else { return Ok(()) };
+        // If the reply to a completion is lost, its retry is told that there is no such upload.
+        let is_complete = store.head(key).await.is_ok_and(|object| object.size == size);
+        if is_complete { Ok(()) } else { Err(error.into()) }
+    };
+    let upload = Arc::clone(&upload);
+    Abort::new(async move { upload.lock().await.abort().await }).unless_done(work).await
 }
 
-async fn drain(tasks: &mut JoinSet<object_store::Result<()>>, keep: usize) -> Result<(), Failure> {
-    while tasks.len() > keep
-        && let Some(outcome) = tasks.join_next().await
-    {
-        outcome.map_err(io::Error::other)??;
-    }
-    Ok(())
-}
-
-/// Cuts pieces of any size into equal parts, without copying.
-struct Parts {
-    pieces: Fuse<BoxStream<'static, io::Result<Bytes>>>,
+/// Content that is cut into equal parts, without copying.
+pub(super) struct Parts {
+    first: PutPayload,
+    /// What is left of the piece that the last part ended in.
     rest: Bytes,
+    pieces: Fuse<BoxStream<'static, io::Result<Bytes>>>,
+    max_in_flight: usize,
 }
 
 impl Parts {
+    /// Waits for the first part, whose size decides how the file is sent.
+    pub(super) async fn start(content: Content) -> io::Result<Self> {
+        let max_in_flight = match content {
+            Content::Whole(_) => MAX_PARTS_IN_FLIGHT,
+            // One more part fills meanwhile.
+            Content::Stream { buffer_bytes, .. } => {
+                (buffer_bytes / PART_BYTES).saturating_sub(1).clamp(1, MAX_PARTS_IN_FLIGHT)
+            }
+        };
+        let pieces = content.into_pieces().fuse();
+        let mut parts =
+            Self { first: PutPayload::new(), rest: Bytes::new(), pieces, max_in_flight };
+        parts.first = parts.next().await?;
+        Ok(parts)
+    }
+
+    pub(super) fn first_bytes(&self) -> usize {
+        self.first.content_length()
+    }
+
+    /// Gives each part and its index to `put`, and returns the replies in the order of the parts.
+    pub(super) async fn send<T: Send + 'static>(
+        mut self,
+        mut put: impl FnMut(usize, PutPayload) -> Request<T>,
+    ) -> Result<Vec<T>, Failure> {
+        let (mut in_flight, mut replies) = (JoinSet::new(), Vec::new());
+        let mut part = std::mem::take(&mut self.first);
+        for index in 0.. {
+            in_flight.spawn(put(index, part).map(move |reply| reply.map(|reply| (index, reply))));
+            part = self.next().await?;
+            let is_last = part.content_length() == 0;
+            while in_flight.len() >= if is_last { 1 } else { self.max_in_flight }
+                && let Some(reply) = in_flight.join_next().await
+            {
+                replies.push(reply.map_err(io::Error::other)??);
+            }
+            if is_last {
+                break;
+            }
+        }
+        replies.sort_unstable_by_key(|(index, _)| *index);
+        Ok(replies.into_iter().map(|(_, reply)| reply).collect())
+    }
+
     async fn has_more(&mut self) -> io::Result<bool> {
         while self.rest.is_empty() {
             let Some(piece) = self.pieces.try_next().await? else { return Ok(false) };
@@ -77,6 +110,7 @@ impl Parts {
         Ok(true)
     }
 
+    /// The next part, which is empty at the end.
     async fn next(&mut self) -> io::Result<PutPayload> {
         let mut part = Vec::new();
         let mut room = PART_BYTES;
@@ -89,13 +123,35 @@ impl Parts {
     }
 }
 
-/// S3 and GCS keep, and bill for, the parts of an upload that is neither completed nor aborted.
-struct AbortOnDrop(Option<Box<dyn MultipartUpload>>);
+/// The request that aborts an upload. S3 and GCS keep, and bill for, the parts of an upload that is
+/// neither completed nor aborted.
+pub(super) struct Abort(Option<Request<()>>);
 
-impl Drop for AbortOnDrop {
+impl Abort {
+    pub(super) fn new(
+        request: impl Future<Output = object_store::Result<()>> + Send + 'static,
+    ) -> Self {
+        Self(Some(request.boxed()))
+    }
+
+    /// Runs `work`, and aborts the upload if it fails or is dropped.
+    pub(super) async fn unless_done<T>(
+        mut self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let outcome = work.await;
+        if let (Some(request), Err(_)) = (self.0.take(), &outcome) {
+            // Awaited, since the process may be about to exit. The first error is the one to report.
+            let _ = request.await;
+        }
+        outcome
+    }
+}
+
+impl Drop for Abort {
     fn drop(&mut self) {
-        if let (Some(mut upload), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
-            runtime.spawn(async move { upload.abort().await });
+        if let (Some(request), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
+            runtime.spawn(request);
         }
     }
 }
@@ -108,11 +164,9 @@ mod tests {
     async fn all_parts_but_the_last_are_equal() {
         let sizes = [1, 0, 2 * PART_BYTES, 5, PART_BYTES];
         let pieces = futures::stream::iter(sizes).map(|size| Ok(vec![0; size].into()));
-        let mut parts = Parts { pieces: pieces.boxed().fuse(), rest: Bytes::new() };
-        let mut lengths = Vec::new();
-        while parts.has_more().await.unwrap() {
-            lengths.push(parts.next().await.unwrap().content_length());
-        }
+        let content = Content::Stream { pieces: pieces.boxed(), buffer_bytes: 0 };
+        let measure = |_, part: PutPayload| async move { Ok(part.content_length()) }.boxed();
+        let lengths = Parts::start(content).await.unwrap().send(measure).await.unwrap();
         assert_eq!(lengths, [PART_BYTES, PART_BYTES, PART_BYTES, 6]);
     }
 }

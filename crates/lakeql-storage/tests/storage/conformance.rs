@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use futures::future::try_join_all;
 use futures::{StreamExt, stream};
 use lakeql_storage::bytes::Bytes;
-use lakeql_storage::{BoxStream, StorageOperations};
+use lakeql_storage::{BoxStream, Content, FileInfo, StorageOperations};
 use tokio::sync::oneshot;
 
 use crate::step;
@@ -61,7 +61,7 @@ pub(crate) async fn abandon_upload(storage: &dyn StorageOperations, path: &str) 
         std::future::pending().await
     });
     tokio::select! {
-        outcome = storage.upload_stream(path, pieces(&pattern(9 * MIB)).chain(stall).boxed()) => {
+        outcome = storage.stage(path, None, streamed(pieces(&pattern(9 * MIB)).chain(stall).boxed())) => {
             panic!("the upload ended: {outcome:?}")
         }
         _ = is_drained => {}
@@ -72,6 +72,10 @@ fn pattern(length: usize) -> Bytes {
     let mut bytes = Vec::from_iter(0..251).repeat(length / 251 + 1);
     bytes.truncate(length);
     bytes.into()
+}
+
+fn streamed(pieces: BoxStream<'static, io::Result<Bytes>>) -> Content {
+    Content::Stream { pieces, buffer_bytes: 32 * MIB }
 }
 
 fn pieces(content: &[u8]) -> BoxStream<'static, io::Result<Bytes>> {
@@ -86,29 +90,29 @@ async fn listings_match_whole_segments(storage: &dyn StorageOperations) {
     assert_eq!(paths(storage, "list/day=1").await, all[1..3]);
     assert_eq!(storage.list("top").await.unwrap(), []);
 
-    let listing = storage.list_directory("list").await.unwrap();
+    let listing = storage.list_directory("list", None).await.unwrap();
     assert_eq!(listing.directories, ["list/day=1", "list/day=10"]);
     assert_eq!(Vec::from_iter(listing.files.iter().map(|it| (&*it.path, it.size))), [(all[0], 14)]);
-    assert_eq!(storage.list_directory("").await.unwrap().directories, ["list"]);
+    assert_eq!(storage.list_directory("", None).await.unwrap().directories, ["list"]);
 }
 
 async fn files_come_back(storage: &dyn StorageOperations) {
     storage.upload("read/a", "a longer first version".into()).await.unwrap();
     storage.upload("read/a", "0123456789".into()).await.unwrap();
     assert_eq!(storage.get("read/a").await.unwrap().unwrap(), "0123456789");
-    assert_eq!(storage.get_range("read/a", 7..10).await.unwrap(), "789");
-    assert_eq!(storage.get_range("read/a", 10..10).await.unwrap(), "");
-    for range in [7..11, 11..12, 11..11, 0..u64::MAX] {
-        assert!(!storage.get_range("read/a", range).await.unwrap_err().is_not_found());
-    }
     let file = storage.head("read/a").await.unwrap().unwrap();
+    assert_eq!(storage.get_range(&file, 7..10).await.unwrap(), "789");
+    assert_eq!(storage.get_range(&file, 10..10).await.unwrap(), "");
+    for range in [7..11, 11..12, 11..11, 0..u64::MAX] {
+        assert!(!storage.get_range(&file, range).await.unwrap_err().is_not_found());
+    }
     assert_eq!((&*file.path, file.size), ("read/a", 10));
     assert!(file.modified > SystemTime::now() - Duration::from_secs(600));
 }
 
 async fn staged_files_come_back(storage: &dyn StorageOperations) {
-    storage.stage("staged/deep/a", "rows".into()).await.unwrap();
-    storage.seal("staged/deep").await.unwrap();
+    storage.stage("staged/deep/a", None, "rows".into()).await.unwrap();
+    storage.seal(&["staged/deep/a".into()]).await.unwrap();
     assert_eq!(paths(storage, "staged").await, ["staged/deep/a"]);
     assert_eq!(storage.get("staged/deep/a").await.unwrap().unwrap(), "rows");
 }
@@ -119,8 +123,12 @@ async fn absent_files_are_no_surprise(storage: &dyn StorageOperations) {
         assert_eq!(storage.get(path).await.unwrap(), None);
         assert_eq!(storage.head(path).await.unwrap(), None);
     }
-    assert_eq!(storage.list_directory("absent/none").await.unwrap(), Default::default());
-    let error = storage.get_range("absent/none", 0..1).await.unwrap_err();
+    assert_eq!(storage.list_directory("absent/none", None).await.unwrap(), Default::default());
+    let file = storage.head("absent/file").await.unwrap().unwrap();
+    let error = storage
+        .get_range(&FileInfo { path: "absent/none".into(), ..file }, 0..1)
+        .await
+        .unwrap_err();
     assert!(error.is_not_found() && !error.is_config(), "{error}");
     assert_eq!(error.operation(), "read");
     assert!(error.to_string().contains("absent/none"), "{error}");
@@ -166,7 +174,7 @@ async fn bad_paths_are_refused(storage: &dyn StorageOperations) {
 async fn streams_arrive_whole(storage: &dyn StorageOperations) {
     for length in [0, 5, 8 * MIB, 25 * MIB + 3] {
         let (content, moves) = (pattern(length), [step("stream/a", format!("stream/{length}"))]);
-        storage.upload_stream("stream/a", pieces(&content)).await.unwrap();
+        storage.stage("stream/a", None, streamed(pieces(&content))).await.unwrap();
         storage.move_all(&moves).await.unwrap();
         assert!(storage.get(&moves[0].to).await.unwrap() == Some(content), "{length} bytes");
     }
@@ -177,7 +185,7 @@ async fn unfinished_streams_leave_nothing(storage: &dyn StorageOperations) {
     for length in [0, 9 * MIB] {
         let failure = stream::iter([Err(io::Error::other("the encoder failed"))]);
         let parts = pieces(&pattern(length)).chain(failure).boxed();
-        let error = storage.upload_stream("broken/old", parts).await.unwrap_err();
+        let error = storage.stage("broken/cut", None, streamed(parts)).await.unwrap_err();
         assert!(error.to_string().contains("the encoder failed"), "{error}");
     }
     abandon_upload(storage, "broken/new").await;
@@ -205,7 +213,7 @@ async fn moves_can_be_repeated(storage: &dyn StorageOperations) {
 async fn a_lost_file_fails_its_move(storage: &dyn StorageOperations) {
     let error = storage.move_all(&[step("lost/from", "lost/to/file")]).await.unwrap_err();
     assert!(error.is_not_found() && error.path().ends_with("lost/from"), "{error}");
-    assert_eq!(storage.list_directory("lost").await.unwrap(), Default::default());
+    assert_eq!(storage.list_directory("lost", None).await.unwrap(), Default::default());
 }
 
 async fn deletes_take_only_what_is_named(storage: &dyn StorageOperations) {
@@ -226,6 +234,6 @@ async fn long_destinations_are_refused(storage: &dyn StorageOperations) {
         let error = storage.check_destinations(&[path]).await.unwrap_err();
         assert!(error.to_string().contains("too long"), "{error}");
     }
-    assert_eq!(storage.list_directory("long").await.unwrap(), Default::default());
+    assert_eq!(storage.list_directory("long", None).await.unwrap(), Default::default());
     storage.move_all(&[step("top", longest)]).await.unwrap();
 }

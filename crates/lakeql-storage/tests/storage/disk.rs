@@ -25,7 +25,7 @@ async fn disk_conforms() {
 
 #[tokio::test]
 async fn the_blocking_view_conforms() {
-    conformance::run(&*store().1.blocking().unwrap()).await;
+    conformance::run(&store().1.blocking()).await;
 }
 
 #[tokio::test]
@@ -33,7 +33,7 @@ async fn nothing_is_created_before_the_first_write() {
     let directory = TempDir::new().unwrap();
     let storage = DiskStorage::new(directory.path().join("a/b")).unwrap();
     assert_eq!(storage.list("").await.unwrap(), []);
-    storage.check_destinations(&["c/d".into()]).await.unwrap();
+    <dyn StorageOperations>::check_destinations(&storage, &["c/d".into()]).await.unwrap();
     storage.delete_prefix("c").await.unwrap();
     assert_eq!(entries(directory.path()), 0);
 
@@ -80,7 +80,10 @@ async fn obstacles_are_found_before_a_move() {
     let (_directory, storage) = store();
     fill(&storage, &["data/k=1"]).await;
     for (path, problem) in [("data/k=1/j=2/a", "not a directory"), ("data", "a directory has")] {
-        let error = storage.check_destinations(&["data/ok".into(), path.into()]).await.unwrap_err();
+        let error =
+            <dyn StorageOperations>::check_destinations(&storage, &["data/ok".into(), path.into()])
+                .await
+                .unwrap_err();
         assert!(error.to_string().contains(problem), "{error}");
     }
 }
@@ -96,7 +99,9 @@ async fn links_are_followed_but_not_to_another_file_system() {
     assert_eq!(paths(&storage, "").await, ["far/a"]);
     for (path, problem) in [("far/k=1/a", "another file system"), ("dangling/a", "not a directory")]
     {
-        let error = storage.check_destinations(&[path.into()]).await.unwrap_err();
+        let error = <dyn StorageOperations>::check_destinations(&storage, &[path.into()])
+            .await
+            .unwrap_err();
         assert!(error.to_string().contains(problem), "{error}");
     }
 }
@@ -136,7 +141,7 @@ fn a_wide_load_needs_few_descriptors() {
 async fn a_file_can_be_staged_in_the_root() {
     let directory = tempfile::tempdir().unwrap();
     let storage = DiskStorage::new(directory.path()).unwrap();
-    storage.stage("a", "rows".into()).await.unwrap();
-    storage.seal("").await.unwrap();
+    storage.stage("a", None, "rows".into()).await.unwrap();
+    storage.seal(&["a".into()]).await.unwrap();
     assert_eq!(storage.get("a").await.unwrap().unwrap(), "rows");
 }

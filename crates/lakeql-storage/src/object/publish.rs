@@ -1,46 +1,59 @@
-//! The first half of a move: a copy that is known to be complete, so that its source may go.
+//! The first half of a move: a destination that is known to be complete, so that its source may go.
 
 use std::io;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
+use object_store::path::Path as Key;
 
-use super::{Failure, Key, ObjectStorage, if_new, if_present, multipart};
-use crate::{Move, path};
+use super::failure::{Failure, if_new, if_present};
+use super::multipart::{self, Parts};
+use super::pending::is_receipt;
+use super::storage::{Copying, ObjectStorage};
+use crate::file::{Content, Move};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 /// Pauses double, so this waits for about 25 seconds in all.
 const PAUSES: u32 = 8;
-
-/// When a store's copy is complete.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Copying {
-    /// When the request returns.
-    Immediate,
-    /// Perhaps later, as on Azure. The destination is empty until then, and if the copy fails.
-    #[cfg_attr(not(any(test, feature = "azure")), expect(dead_code))]
-    Deferred,
-}
+/// How long to give a completion that another caller has begun.
+const COMPLETION_PAUSE: Duration = Duration::from_secs(1);
 
 impl ObjectStorage {
-    /// Makes sure that the destination is complete, and returns the source's key.
-    pub(super) async fn copy(&self, step: &Move) -> Result<Key, Failure> {
+    /// Says whether the file is now at its destination, whoever put it there.
+    pub(super) async fn publish(&self, step: &Move) -> Result<bool, Failure> {
+        if is_receipt(&step.from) { self.complete(step).await } else { self.copy(step).await }
+    }
+
+    async fn complete(&self, step: &Move) -> Result<bool, Failure> {
+        let Err(Failure(error)) = self.complete_pending(step).await else { return Ok(true) };
+        // Another caller may have completed the upload, or our own request whose reply was lost.
+        let to = self.key(&step.to)?;
+        if error.kind() == io::ErrorKind::InvalidInput {
+            return Err(error.into());
+        } else if self.size(&to).await?.is_some() {
+            return Ok(true);
+        }
+        tokio::time::sleep(COMPLETION_PAUSE).await;
+        match self.size(&to).await? {
+            None if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+            size => Ok(size.is_some()),
+        }
+    }
+
+    async fn copy(&self, step: &Move) -> Result<bool, Failure> {
         let (from, to) = (self.key(&step.from)?, self.key(&step.to)?);
         let outcome = match self.copying {
             Copying::Immediate => self.store.copy(&from, &to).await.map_err(Failure::from),
             Copying::Deferred => self.copy_and_wait(&from, &to).await,
         };
-        let Err(Failure(error)) = outcome else { return Ok(from) };
+        let Err(Failure(error)) = outcome else { return Ok(true) };
 
         // Another caller may have finished the move, even in the middle of our copy.
         if error.kind() != io::ErrorKind::NotFound && !matches!(self.size(&from).await, Ok(None)) {
             return Err(error.into());
         }
-        match self.size(&to).await? {
-            Some(_) => Ok(from),
-            None => Err(path::lost_move(&step.to).into()),
-        }
+        Ok(self.size(&to).await?.is_some())
     }
 
     async fn copy_and_wait(&self, from: &Key, to: &Key) -> Result<(), Failure> {
@@ -55,7 +68,9 @@ impl ObjectStorage {
         // The copy has probably failed, so carry the bytes over from here. If it is still pending,
         // Azure refuses the write, and the source stays for the next try.
         let content = self.store.get(from).await?.into_stream();
-        multipart::upload(&*self.store, to, content.map_err(|e| Failure::from(e).0).boxed()).await
+        let pieces = content.map_err(|error| Failure::from(error).0).boxed();
+        let parts = Parts::start(Content::Stream { pieces, buffer_bytes: 0 }).await?;
+        multipart::upload(&*self.store, to, parts).await
     }
 
     async fn size(&self, key: &Key) -> Result<Option<u64>, Failure> {
@@ -66,7 +81,7 @@ impl ObjectStorage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::StorageOperations;
+    use crate::operations::StorageOperations;
 
     /// A store in which a copy of `from` to `to` has begun and not ended.
     async fn with_pending_copy() -> (ObjectStorage, [Move; 1]) {
