@@ -2,8 +2,8 @@
 
 use arrow_schema::Schema;
 
-use crate::Context;
 use crate::cast::cast;
+use crate::context::Context;
 use crate::engine::{Call, Node};
 use crate::error::{Fallible, Problem, quoted};
 use crate::fields::find_field;

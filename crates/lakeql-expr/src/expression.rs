@@ -4,22 +4,13 @@ use std::str::FromStr;
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, new_null_array};
 use arrow_schema::{DataType, Schema};
 use arrow_select::nullif::nullif;
-use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 
 use crate::bind::Binder;
+use crate::context::{Context, Origin};
 use crate::engine::{Node, Rows};
-use crate::error::{ExprError, RowError};
+use crate::error::{ExprError, Problem, RowError};
 use crate::syntax::Syntax;
-
-/// What an expression knows besides its row.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Context {
-    /// The zone in which timestamps are read, printed and split into fields.
-    pub time_zone: Tz,
-    /// The instant that `now()` and `current_date` give on every row.
-    pub now: DateTime<Utc>,
-}
+use crate::types::Type;
 
 /// A parsed expression. It prints as the text that it was given.
 #[derive(Debug, Clone)]
@@ -44,7 +35,29 @@ impl Expression {
 
     /// Whether it reads [`Context::now`].
     pub fn reads_clock(&self) -> bool {
-        self.syntax.reads_clock()
+        // Every other function that can be called with no arguments tells the time.
+        self.syntax.calls_without_arguments(|name| {
+            !matches!(name, "concat" | "input_file_name" | "load_id")
+        })
+    }
+
+    /// Whether it reads [`Origin::file_name`], so that a batch must not mix files.
+    pub fn reads_file_name(&self) -> bool {
+        self.syntax.calls_without_arguments(|name| name == "input_file_name")
+    }
+
+    /// Whether it reads [`Origin::load_id`].
+    pub fn reads_load_id(&self) -> bool {
+        self.syntax.calls_without_arguments(|name| name == "load_id")
+    }
+
+    /// The same expression over other columns. `rename` is given each whole dotted path, and
+    /// returns `None` to leave it. The result still prints as the text that was parsed.
+    #[must_use]
+    pub fn map_columns(&self, rename: impl Fn(&[String]) -> Option<Vec<String>>) -> Self {
+        let mut mapped = self.clone();
+        mapped.syntax.rename_columns(&rename);
+        mapped
     }
 
     /// Text that is equal for spellings that differ only in spacing, or in the case of keywords
@@ -65,6 +78,27 @@ impl Expression {
     ) -> Result<Compiled, ExprError> {
         let root = Binder::new(schema, *context, alias).bind_result(&self.syntax);
         Ok(Compiled { root: root.map_err(|problem| problem.within(&self.text))? })
+    }
+
+    /// As [`Self::compile`], for an expression that must be true or false. Its results are
+    /// [`BooleanArray`]s.
+    pub fn compile_condition(
+        &self,
+        schema: &Schema,
+        context: &Context,
+        alias: &dyn Fn(&[String]) -> Option<Vec<String>>,
+    ) -> Result<Compiled, ExprError> {
+        let compiled = self.compile(schema, context, alias)?;
+        match compiled.root.ty {
+            Type::Boolean => Ok(compiled),
+            Type::Null => Ok(Compiled { root: Node::null(Type::Boolean, DataType::Boolean) }),
+            other => {
+                let message = format!(
+                    "a condition must be BOOLEAN, but this is {other}; compare it with a value"
+                );
+                Err(Problem::at(0, message).within(&self.text))
+            }
+        }
     }
 }
 
@@ -99,13 +133,22 @@ impl Compiled {
 
     /// A value for each row, or else the first row that fails.
     pub fn evaluate(&self, batch: &RecordBatch) -> Result<ArrayRef, RowError> {
-        let (values, failures) = self.run(batch);
+        let (values, failures) = self.run(batch, &Origin::default());
         failures.into_iter().min_by_key(|failure| failure.row).map_or(Ok(values), Err)
     }
 
     /// A value for each row, and the rows that fail, in order. Their values are null.
     pub fn evaluate_rows(&self, batch: &RecordBatch) -> (ArrayRef, Vec<RowError>) {
-        let (values, failures) = self.run(batch);
+        self.evaluate_rows_with(batch, &Origin::default())
+    }
+
+    /// As [`Self::evaluate_rows`], for a batch whose file or load is known.
+    pub fn evaluate_rows_with(
+        &self,
+        batch: &RecordBatch,
+        origin: &Origin<'_>,
+    ) -> (ArrayRef, Vec<RowError>) {
+        let (values, failures) = self.run(batch, origin);
         if failures.is_empty() {
             return (values, failures);
         }
@@ -120,8 +163,8 @@ impl Compiled {
         (values, by_row.into_iter().flatten().collect())
     }
 
-    fn run(&self, batch: &RecordBatch) -> (ArrayRef, Vec<RowError>) {
-        Rows::run(batch.columns(), batch.num_rows(), |rows| {
+    fn run(&self, batch: &RecordBatch, origin: &Origin<'_>) -> (ArrayRef, Vec<RowError>) {
+        Rows::run(batch.columns(), *origin, batch.num_rows(), |rows| {
             self.root.evaluate(rows).export(self.data_type(), rows.len).unwrap_or_else(|error| {
                 rows.fail_all(&error.to_string());
                 new_null_array(self.data_type(), rows.len)

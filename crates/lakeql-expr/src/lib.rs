@@ -21,6 +21,7 @@
 
 mod bind;
 mod cast;
+mod context;
 mod engine;
 mod error;
 mod expression;
@@ -30,7 +31,8 @@ mod syntax;
 mod types;
 mod values;
 
+pub use context::{Context, Origin};
 pub use error::{ExprError, RowError};
-pub use expression::{Compiled, Context, Expression};
+pub use expression::{Compiled, Expression};
 pub use functions::function_reference;
 pub use {arrow_array, arrow_schema, chrono, chrono_tz};

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::builder::Builder;
 use super::{Column, Node, Reader, Row, Rows, Value};
-use crate::Context;
+use crate::context::{Context, Origin};
 use crate::error::{Fallible, overflow};
 use crate::types::Type;
 
@@ -218,7 +218,8 @@ impl Mapper {
         }
         let mut args = args.to_vec();
         args[place] = Column::from(values.clone());
-        let (mapped, failures) = Rows::run(&[], values.len(), |rows| self.map_rows(&args, rows));
+        let (mapped, failures) =
+            Rows::run(&[], Origin::default(), values.len(), |rows| self.map_rows(&args, rows));
         // A failure needs its row, and may come from a value that no wanted row has.
         if !failures.is_empty() {
             return None;

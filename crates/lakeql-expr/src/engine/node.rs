@@ -8,6 +8,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{ArrowError, DataType};
 
 use super::{Column, Reader, Value};
+use crate::context::Origin;
 use crate::error::RowError;
 use crate::types::Type;
 
@@ -15,6 +16,7 @@ use crate::types::Type;
 #[derive(Clone)]
 pub(crate) struct Rows<'a> {
     inputs: &'a [ArrayRef],
+    origin: Origin<'a>,
     failures: &'a RefCell<Vec<RowError>>,
     pub(crate) len: usize,
     /// The rows whose result is wanted, or `None` for all. No other row may fail, which is how a
@@ -26,11 +28,12 @@ impl<'a> Rows<'a> {
     /// Runs `work` on `len` rows, and returns its failures in the order that they arose.
     pub(crate) fn run<T>(
         inputs: &[ArrayRef],
+        origin: Origin<'_>,
         len: usize,
         work: impl FnOnce(&Rows<'_>) -> T,
     ) -> (T, Vec<RowError>) {
         let failures = RefCell::default();
-        let result = work(&Rows { inputs, failures: &failures, len, wanted: None });
+        let result = work(&Rows { inputs, origin, failures: &failures, len, wanted: None });
         (result, failures.into_inner())
     }
 
@@ -41,6 +44,10 @@ impl<'a> Rows<'a> {
             (wanted, subset) => subset.or_else(|| wanted.clone()),
         };
         Self { wanted, ..*self }
+    }
+
+    pub(crate) fn origin(&self) -> Origin<'a> {
+        self.origin
     }
 
     pub(crate) fn wants(&self, row: usize) -> bool {
@@ -118,7 +125,12 @@ impl Node {
                 || ArrowError::SchemaError(format!("column {index} of the batch is not {ty}"));
             array.map(Column::import).ok_or_else(mismatch)
         };
-        Self { ty, data_type, cost: 1, source: Source::Kernel(Arc::new(kernel)) }
+        Self::varying(ty, data_type, Arc::new(kernel))
+    }
+
+    /// A node with no arguments whose value depends on the batch.
+    pub(crate) fn varying(ty: Type, data_type: DataType, kernel: Arc<Kernel>) -> Self {
+        Self { ty, data_type, cost: 1, source: Source::Kernel(kernel) }
     }
 
     /// A node that runs `kernel`: once and for all, if `args` are constant.
@@ -133,7 +145,7 @@ impl Node {
         if args.iter().any(|arg| matches!(arg.source, Source::Kernel(_))) {
             return node;
         }
-        let (column, failures) = Rows::run(&[], 1, |rows| node.evaluate(rows));
+        let (column, failures) = Rows::run(&[], Origin::default(), 1, |rows| node.evaluate(rows));
         let source = match failures.into_iter().next() {
             Some(failure) => Source::Failure(failure.message),
             None => Source::Constant(Column { is_constant: true, ..column }),

@@ -8,9 +8,11 @@ mod date_math;
 mod date_text;
 mod format_cache;
 mod hashing;
+mod json;
 mod logic;
 mod math;
 mod nested;
+mod origin;
 mod patterns;
 mod reference;
 mod signature;
@@ -35,6 +37,8 @@ const SECTIONS: &[(&str, &[Function])] = &[
     ("Mathematics", math::FUNCTIONS),
     ("Conditions", logic::FUNCTIONS),
     ("Structs, arrays and maps", nested::FUNCTIONS),
+    ("JSON text", json::FUNCTIONS),
+    ("The load", origin::FUNCTIONS),
 ];
 
 /// A [`Signature`], a summary, and what compiles a call whose arguments fit the signature.

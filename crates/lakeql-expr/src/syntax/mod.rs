@@ -54,13 +54,27 @@ impl Syntax {
         lower::lower(&tree, source)
     }
 
-    /// Every function that takes no argument tells the time, but for an empty `concat()`.
-    pub(crate) fn reads_clock(&self) -> bool {
+    /// Whether it calls, with no arguments, a function whose name passes `test`.
+    pub(crate) fn calls_without_arguments(&self, test: fn(&str) -> bool) -> bool {
         match &self.kind {
             Kind::Column(_) | Kind::Literal(..) => false,
-            Kind::Cast { value, .. } => value.reads_clock(),
-            Kind::Call(name, args) if args.is_empty() => name != "concat",
-            Kind::Call(_, args) => args.iter().any(Self::reads_clock),
+            Kind::Cast { value, .. } => value.calls_without_arguments(test),
+            Kind::Call(name, args) if args.is_empty() => test(name),
+            Kind::Call(_, args) => args.iter().any(|arg| arg.calls_without_arguments(test)),
+        }
+    }
+
+    /// Replaces each column path for which `rename` has another.
+    pub(crate) fn rename_columns(&mut self, rename: &dyn Fn(&[String]) -> Option<Vec<String>>) {
+        match &mut self.kind {
+            Kind::Column(path) => {
+                if let Some(renamed) = rename(path) {
+                    *path = renamed;
+                }
+            }
+            Kind::Literal(..) => {}
+            Kind::Cast { value, .. } => value.rename_columns(rename),
+            Kind::Call(_, args) => args.iter_mut().for_each(|arg| arg.rename_columns(rename)),
         }
     }
 

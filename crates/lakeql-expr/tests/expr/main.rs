@@ -2,6 +2,8 @@
 
 mod batches;
 mod errors;
+mod json;
+mod loads;
 mod properties;
 mod reference;
 mod spark;
