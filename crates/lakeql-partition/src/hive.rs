@@ -47,18 +47,22 @@ pub(crate) fn parse_value(escaped: &str) -> Option<Cow<'_, str>> {
     Some(unescape(escaped)).filter(|value| !value.is_empty() && value != DEFAULT_PARTITION)
 }
 
-pub(crate) fn push_escaped(out: &mut String, mut text: &str) {
+/// Appends `text` with `%XX` for the bytes that need it, which must be all or none of those beyond ASCII.
+pub(crate) fn push_escaped(out: &mut String, text: &str, needs_escape: impl Fn(u8) -> bool) {
     const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
-    while let Some(at) = text.bytes().position(needs_escape) {
-        let byte = usize::from(text.as_bytes()[at]);
-        out.push_str(&text[..at]);
+    let mut copied = 0;
+    for (at, byte) in text.bytes().enumerate().filter(|&(_, byte)| needs_escape(byte)) {
+        if copied < at {
+            out.push_str(&text[copied..at]);
+        }
+        let byte = usize::from(byte);
         out.extend([b'%', DIGITS[byte >> 4], DIGITS[byte & 15]].map(char::from));
-        text = &text[at + 1..];
+        copied = at + 1;
     }
-    out.push_str(text);
+    out.push_str(&text[copied..]);
 }
 
-fn needs_escape(byte: u8) -> bool {
+pub(crate) fn needs_escape(byte: u8) -> bool {
     matches!(
         byte,
         0..=0x1f
@@ -82,7 +86,7 @@ fn needs_escape(byte: u8) -> bool {
 
 /// Decodes `%XX`, leaving a stray `%` alone. The bytes are UTF-8 if they can be, as most writers mean
 /// them, and otherwise Latin-1, as Hive reads them.
-fn unescape(text: &str) -> Cow<'_, str> {
+pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
     if !text.contains('%') {
         return Cow::Borrowed(text);
     }

@@ -18,6 +18,7 @@
 //! | Find the partition of JSON records | [`Partitioner::path`], [`Partitioner::group`] |
 //! | Do the same for Arrow batches | `Partitioner::batch_grouper`, with the `arrow` feature |
 //! | Name files, and read names back | [`Layout::file_path`], [`Layout::locate`], [`Layout::values`] |
+//! | Continue another tool's directories | [`Layout::of_files`], [`Layout::spelled_like`], [`normal_form`] |
 //! | Skip partitions that a query cannot touch | [`Layout::pruner`] |
 //! | Parse and print dates | [`time`] |
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -30,8 +31,11 @@ mod geo;
 mod hive;
 mod layout;
 mod names;
+mod partitioner;
 mod prune;
 mod record;
+mod segment;
+mod spelling;
 pub mod time;
 
 pub use chrono_tz::Tz;
@@ -42,12 +46,11 @@ pub use config::{
 pub use error::{ConfigError, PartitionFieldError, Reason};
 pub use geo::{BoundingBox, Point};
 pub use hive::{DEFAULT_PARTITION, directory_key, float_text, parse_hive_segment};
-pub use layout::{
-    DateComponent, FileName, FileNaming, Layout, PartitionPath, Segment, Source, Step, StepUnit,
-    Transform,
-};
+pub use layout::{FileName, FileNaming, Layout, PartitionPath};
+pub use partitioner::Partitioner;
 pub use prune::{Filter, Pruner};
-pub use record::Partitioner;
+pub use segment::{DateComponent, Segment, Source, Step, StepUnit, Transform};
+pub use spelling::{Dialect, Spelling, normal_form};
 #[cfg(feature = "arrow")]
 #[cfg_attr(docsrs, doc(cfg(feature = "arrow")))]
 pub use {

@@ -17,13 +17,13 @@ macro_rules! named_enum {
         }
 
         impl std::str::FromStr for $type {
-            type Err = $crate::ConfigError;
+            type Err = $crate::error::ConfigError;
 
             fn from_str(name: &str) -> Result<Self, Self::Err> {
                 let found = [$(Self::$variant),+]
                     .into_iter()
                     .find(|known| known.as_str().eq_ignore_ascii_case(name.trim()));
-                found.ok_or_else(|| $crate::ConfigError::Unknown {
+                found.ok_or_else(|| $crate::error::ConfigError::Unknown {
                     what: $what,
                     name: name.to_owned(),
                     expected: [$($name),+].join(", "),

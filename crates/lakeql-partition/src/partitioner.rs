@@ -1,18 +1,15 @@
 //! From one record to its path.
 
-mod input;
-mod scalar;
-
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
-pub(crate) use input::{Input, Kind, Reading, Refusal, Settings};
-pub(crate) use scalar::Scalar;
 use serde_json::Value;
 
-use crate::{Layout, PartitionFieldError, PartitionPath};
+use crate::error::PartitionFieldError;
+use crate::layout::{Layout, PartitionPath};
+use crate::record::{Refusal, Scalar, Settings, splits};
 
 /// Computes the partition paths of one load's records.
 #[derive(Clone, Debug)]
@@ -95,9 +92,4 @@ fn lookup<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
             child => lookup(child, rest),
         })
     })
-}
-
-/// Each way to read a dotted name as a parent and a name inside it.
-pub(crate) fn splits(name: &str) -> impl Iterator<Item = (&str, &str)> {
-    name.match_indices('.').map(|(dot, _)| (&name[..dot], &name[dot + 1..]))
 }

@@ -6,10 +6,11 @@ use foldhash::HashMap;
 use super::Groups;
 use super::column::{Column, Columns};
 use super::rows::{Caches, Rows};
+use crate::error::PartitionFieldError;
 use crate::layout::Level;
+use crate::partitioner::Partitioner;
 use crate::record::{Input, Kind, Reading, Refusal, Scalar, Settings};
 use crate::time::{Field, SECONDS_PER_DAY};
-use crate::{PartitionFieldError, Partitioner};
 
 pub(super) struct Coder {
     names: Names,

@@ -10,8 +10,9 @@ use arrow_schema::{DataType, Fields, TimeUnit};
 use chrono_tz::Tz;
 use serde_json::Value;
 
-use crate::Point;
+use crate::geo::Point;
 use crate::record::{Scalar, splits};
+use crate::spelling::Notation;
 use crate::time::Moment;
 
 pub(super) struct Column<'a> {
@@ -207,8 +208,11 @@ fn list_items(array: &dyn Array, row: usize) -> Option<(&ArrayRef, std::ops::Ran
 
 fn json(array: &dyn Array, row: usize) -> Value {
     let scalar = scalar(array, row);
-    let text =
-        || scalar.text(Tz::UTC).map_or_else(|_| format!("<{}>", array.data_type()), Into::into);
+    let text = || {
+        scalar
+            .text(Notation::default(), Tz::UTC)
+            .map_or_else(|_| format!("<{}>", array.data_type()), Into::into)
+    };
     match scalar {
         Scalar::Null => Value::Null,
         Scalar::Boolean(flag) => flag.into(),

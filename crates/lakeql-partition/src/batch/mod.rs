@@ -13,7 +13,9 @@ use coder::Coder;
 pub use column::points_to_wkb;
 use pairs::Pairs;
 
-use crate::{PartitionFieldError, PartitionPath, Partitioner};
+use crate::error::PartitionFieldError;
+use crate::layout::PartitionPath;
+use crate::partitioner::Partitioner;
 
 /// The partition of each row of one batch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

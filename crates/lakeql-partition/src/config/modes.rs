@@ -5,8 +5,10 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::error::ConfigError;
+use crate::layout::{FileNaming, Layout};
 use crate::names::named_enum;
-use crate::{ConfigError, DateComponent, FileNaming, Layout, Segment, Source};
+use crate::segment::{DateComponent, Segment, Source};
 
 /// The four ways in which `partitioning` lays out a table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

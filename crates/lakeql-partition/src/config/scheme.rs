@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::from_scalar;
+use crate::error::ConfigError;
+use crate::layout::{FileNaming, Layout};
+use crate::segment::{Segment, Source, Step, StepUnit, Transform};
 use crate::time::DatePattern;
-use crate::{ConfigError, FileNaming, Layout, Segment, Source, Step, StepUnit, Transform};
 
 const DATE_SCHEMES: [(&str, &str, StepUnit); 8] = [
     ("minute", "yyyy/MM/dd/HH/mm", StepUnit::Minutes),

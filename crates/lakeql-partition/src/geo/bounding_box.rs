@@ -2,7 +2,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::z2::Cell;
-use crate::ConfigError;
+use crate::error::ConfigError;
 
 /// An area of the map, in degrees, edges included. It crosses the antimeridian if `west > east`.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,12 +2,13 @@ use std::borrow::Cow;
 
 use chrono::NaiveDateTime;
 
-use super::{Segment, Transform};
+use crate::error::ConfigError;
 use crate::geo::z2;
-use crate::hive::{self, DEFAULT_PARTITION};
+use crate::hive::{self, DEFAULT_PARTITION, directory_key};
 use crate::record::{Reading, Refusal};
+use crate::segment::{Segment, Transform};
+use crate::spelling::{Dialect, Spelling, normal_key};
 use crate::time::{LevelPattern, push_number};
-use crate::{ConfigError, directory_key};
 
 /// The longest file or directory name that common file systems take, in bytes.
 const MAX_NAME_BYTES: usize = 255;
@@ -19,6 +20,9 @@ const KEYLESS_DEFAULT_PARTITION: &str = "%5F_HIVE_DEFAULT_PARTITION__";
 #[derive(Clone)]
 pub(crate) struct Level {
     pub(crate) key: Option<String>,
+    /// The key as it is on storage, and its `=`. Empty if there is no key.
+    prefix: String,
+    dialect: Dialect,
     /// Which of the layout's inputs it prints.
     pub(crate) input: usize,
     pub(crate) form: Form,
@@ -36,13 +40,11 @@ impl Level {
     /// Appends the level's name. All partition paths are spelled here.
     pub(crate) fn print(&self, reading: &Reading, out: &mut String) -> Result<(), Refusal> {
         let start = out.len();
-        if let Some(key) = &self.key {
-            out.push_str(key);
-            out.push('=');
-        }
+        out.push_str(&self.prefix);
+        let escape = |out: &mut String, text: &str| self.dialect.push_escaped(out, text);
         match (reading, &self.form) {
-            (Reading::Text(text), _) => hive::push_escaped(out, text),
-            (Reading::Time(at), Form::Date(pattern)) => pattern.print(at, out),
+            (Reading::Text(text), _) => escape(out, text),
+            (Reading::Time(at), Form::Date(pattern)) => pattern.print(at, out, escape),
             (Reading::Cell(cell), Form::Z2 { bits }) => {
                 push_number(out, cell.number(), z2::digits(*bits));
             }
@@ -55,7 +57,10 @@ impl Level {
     /// The unescaped value in a name of this level: `None` if the key differs, `Some(None)` for null.
     pub(crate) fn value<'a>(&self, name: &'a str) -> Option<Option<Cow<'a, str>>> {
         let escaped = match &self.key {
-            Some(key) => name.strip_prefix(key.as_str())?.strip_prefix('=')?,
+            Some(key) => name.strip_prefix(&self.prefix).or_else(|| {
+                let (written, value) = name.split_once('=')?;
+                (normal_key(written) == *key).then_some(value)
+            })?,
             None if name.is_empty() || name.contains('=') => return None,
             None => name,
         };
@@ -76,12 +81,12 @@ impl Level {
     }
 }
 
-pub(super) fn levels_of(segment: &Segment, input: usize) -> Vec<Level> {
-    let level = |key: Option<String>, form| Level {
-        key: key.or(segment.key.clone()),
-        input,
-        form,
-        max_bytes: MAX_NAME_BYTES,
+pub(super) fn levels_of(segment: &Segment, input: usize, spelling: &Spelling) -> Vec<Level> {
+    let level = |key: Option<String>, form| {
+        let key = key.or(segment.key.clone());
+        let prefix = key.as_ref().map(|key| format!("{}=", spelling.written_key(key)));
+        let (prefix, dialect) = (prefix.unwrap_or_default(), spelling.dialect());
+        Level { key, prefix, dialect, input, form, max_bytes: MAX_NAME_BYTES }
     };
     match segment.transform {
         Transform::Identity => vec![level(None, Form::Raw)],
@@ -105,7 +110,7 @@ pub(super) fn validate_levels(segment: &Segment) -> Result<(), ConfigError> {
     if pattern.as_str().contains(|character: char| character == '\\' || character.is_control()) {
         return Err(segment.invalid("a path cannot hold a backslash or a control character"));
     }
-    let levels = levels_of(segment, 0);
+    let levels = levels_of(segment, 0, &Spelling::default());
     for level in &levels {
         let mut sample = String::new();
         let fits = level.print(&Reading::Time(NaiveDateTime::default()), &mut sample).is_ok();

@@ -1,8 +1,8 @@
+mod existing;
 mod files;
 mod level;
 mod path;
-mod segment;
-mod step;
+mod text;
 
 use std::fmt;
 
@@ -10,13 +10,14 @@ pub use files::{FileName, FileNaming};
 pub(crate) use level::{Form, Level};
 use level::{levels_of, validate_levels};
 pub use path::PartitionPath;
-pub use segment::{DateComponent, Segment, Source, Transform};
 use serde::{Deserialize, Serialize};
-pub use step::{Step, StepUnit};
 
-use crate::record::{Input, Kind};
+use crate::error::ConfigError;
+use crate::hive::directory_key;
+use crate::record::Input;
+use crate::segment::{Segment, Source, Transform};
+use crate::spelling::Spelling;
 use crate::time::{DatePattern, Field, LevelPattern};
-use crate::{ConfigError, directory_key};
 
 /// How a table is laid out: the segments of its partition paths, and the naming of its files.
 ///
@@ -34,6 +35,8 @@ pub struct Layout {
 struct Definition {
     segments: Vec<Segment>,
     naming: FileNaming,
+    #[serde(default, skip_serializing_if = "Spelling::is_default")]
+    spelling: Spelling,
 }
 
 impl Layout {
@@ -44,7 +47,7 @@ impl Layout {
             segment.validate()?;
             validate_levels(segment)?;
         }
-        let layout = Self::compile(segments, naming);
+        let layout = Self::compile(segments, naming, Spelling::default());
         if naming == FileNaming::Leaf && layout.levels.is_empty() {
             return Err(ConfigError::invalid(
                 "partitioning",
@@ -63,7 +66,7 @@ impl Layout {
 
     /// No directories.
     pub fn flat() -> Self {
-        Self::compile(Vec::new(), FileNaming::Uuid)
+        Self::compile(Vec::new(), FileNaming::Uuid, Spelling::default())
     }
 
     /// One `name=value` directory level for each column.
@@ -80,7 +83,7 @@ impl Layout {
             source,
             transform: Transform::Pattern { pattern, step: None },
         };
-        Self::compile(vec![segment], FileNaming::Feed)
+        Self::compile(vec![segment], FileNaming::Feed, Spelling::default())
     }
 
     /// The segments, outermost first.
@@ -91,6 +94,17 @@ impl Layout {
     /// How files are named.
     pub fn naming(&self) -> FileNaming {
         self.definition.naming
+    }
+
+    /// How directories are spelled.
+    pub fn spelling(&self) -> &Spelling {
+        &self.definition.spelling
+    }
+
+    /// The same partitions, with their directories spelled in another way.
+    #[must_use]
+    pub fn with_spelling(&self, spelling: Spelling) -> Self {
+        Self::compile(self.segments().to_vec(), self.naming(), spelling)
     }
 
     /// Whether a segment reads the load time.
@@ -155,24 +169,23 @@ impl Layout {
     fn map_segments(&self, change: impl FnMut(&mut Segment)) -> Self {
         let mut segments = self.segments().to_vec();
         segments.iter_mut().for_each(change);
-        Self::compile(segments, self.naming())
+        Self::compile(segments, self.naming(), self.spelling().clone())
     }
 
-    fn compile(segments: Vec<Segment>, naming: FileNaming) -> Self {
+    fn compile(segments: Vec<Segment>, naming: FileNaming, spelling: Spelling) -> Self {
         let (mut inputs, mut levels) = (Vec::new(), Vec::new());
         for segment in &segments {
-            let input =
-                Input { source: segment.source.clone(), kind: Kind::of(&segment.transform) };
+            let input = Input::new(segment, &spelling);
             let index = inputs.iter().position(|known| *known == input).unwrap_or_else(|| {
                 inputs.push(input);
                 inputs.len() - 1
             });
-            levels.extend(levels_of(segment, index));
+            levels.extend(levels_of(segment, index, &spelling));
         }
         if let (FileNaming::Leaf, Some(leaf)) = (naming, levels.last_mut()) {
             leaf.max_bytes -= files::MAX_LEAF_SUFFIX_BYTES;
         }
-        Self { definition: Definition { segments, naming }, inputs, levels }
+        Self { definition: Definition { segments, naming, spelling }, inputs, levels }
     }
 }
 
@@ -189,20 +202,8 @@ impl fmt::Debug for Layout {
         f.debug_struct("Layout")
             .field("segments", &self.segments())
             .field("naming", &self.naming())
+            .field("spelling", self.spelling())
             .finish()
-    }
-}
-
-impl fmt::Display for Layout {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let segments: Vec<_> = self.segments().iter().map(Segment::to_string).collect();
-        f.write_str(&if segments.is_empty() { "none".to_owned() } else { segments.join("/") })?;
-        f.write_str(match self.naming() {
-            FileNaming::Uuid => "",
-            FileNaming::Leaf => " in leaf storage",
-            FileNaming::Bucket => " in bucket storage",
-            FileNaming::Feed => " as a feed",
-        })
     }
 }
 
@@ -210,7 +211,7 @@ impl TryFrom<Definition> for Layout {
     type Error = ConfigError;
 
     fn try_from(definition: Definition) -> Result<Self, ConfigError> {
-        Self::new(definition.segments, definition.naming)
+        Ok(Self::new(definition.segments, definition.naming)?.with_spelling(definition.spelling))
     }
 }
 

@@ -6,11 +6,13 @@ use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
 use self::time::TimeFilter;
+use crate::error::ConfigError;
+use crate::geo::BoundingBox;
 use crate::geo::z2::Cell;
-use crate::layout::Form;
+use crate::hive::{DEFAULT_PARTITION, directory_key};
+use crate::layout::{Form, Layout};
 use crate::record::Kind;
 use crate::time::{Clue, Moment, SECONDS_PER_DAY};
-use crate::{BoundingBox, ConfigError, DEFAULT_PARTITION, Layout, directory_key};
 
 /// The records that a query wants. Every condition that is given must hold.
 ///
@@ -94,10 +96,24 @@ impl Pruner {
         self
     }
 
-    /// Whether matching records can lie under `prefix`: a partition path, or its leading directories.
+    /// Whether matching records can lie at `path`: a partition path, its leading directories, or a
+    /// file. A file's path may start anywhere above the partitions, as in `all.parquet/k=v/a.parquet`.
     ///
-    /// `false` is certain. A value that cannot be understood is never a reason for it, but a wrong key is.
-    pub fn may_match(&self, prefix: &str) -> bool {
+    /// `false` is certain. A value that cannot be understood is never a reason for it, but a wrong key
+    /// in a directory's path is. A file that lies in no partition may hold anything.
+    pub fn may_match(&self, path: &str) -> bool {
+        let depth = path.split_terminator('/').count();
+        let is_file = depth > self.layout.levels()
+            || (depth > self.layout.directory_levels() && path.ends_with(".parquet"));
+        if !is_file {
+            return self.may_match_prefix(path);
+        }
+        let above = path.rmatch_indices('/').nth(self.layout.directory_levels());
+        let located = self.layout.locate(above.map_or(path, |(slash, _)| &path[slash + 1..]));
+        located.is_none_or(|(partition, _)| self.may_match_prefix(partition.as_str()))
+    }
+
+    fn may_match_prefix(&self, prefix: &str) -> bool {
         let time_input = self.time.as_ref().and_then(TimeFilter::input);
         let tests_raw_dates = self.time.as_ref().is_some_and(|time| time.tests_raw_dates);
         let (mut clues, mut raw_date) = (Vec::<Clue>::new(), None);

@@ -4,9 +4,11 @@ use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use chrono_tz::Tz;
 
 use super::Filter;
+use crate::error::ConfigError;
+use crate::layout::Layout;
 use crate::record::Kind;
+use crate::segment::Step;
 use crate::time::{Clue, Field, Moment, SECONDS_PER_DAY, SUPPORTED_SECONDS, naive, offset_at};
-use crate::{ConfigError, Layout, Step};
 
 #[derive(Clone, Debug)]
 pub(super) struct TimeFilter {

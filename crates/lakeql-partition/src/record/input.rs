@@ -5,16 +5,20 @@ use chrono_tz::Tz;
 use serde_json::Value;
 
 use super::Scalar;
+use crate::error::{PartitionFieldError, Reason};
 use crate::geo::MAX_DEGREES;
 use crate::geo::z2::Cell;
+use crate::hive::DEFAULT_PARTITION;
+use crate::segment::{Segment, Source, Step, Transform};
+use crate::spelling::{Notation, Spelling};
 use crate::time::{Moment, naive};
-use crate::{DEFAULT_PARTITION, PartitionFieldError, Reason, Source, Step, Transform};
 
 /// A source, read in one way. Segments that share one, as `d:year/d:month` do, read it once.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Input {
     pub(crate) source: Source,
     pub(crate) kind: Kind,
+    notation: Notation,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +29,7 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(crate) fn of(transform: &Transform) -> Self {
+    fn of(transform: &Transform) -> Self {
         match *transform {
             Transform::Identity => Self::Raw,
             Transform::Component { .. } => Self::Time { step: None },
@@ -92,6 +96,12 @@ impl Refusal {
 }
 
 impl Input {
+    pub(crate) fn new(segment: &Segment, spelling: &Spelling) -> Self {
+        let kind = Kind::of(&segment.transform);
+        let notation = spelling.notation(segment.key.as_deref().filter(|_| kind == Kind::Raw));
+        Self { source: segment.source.clone(), kind, notation }
+    }
+
     /// Reads one record, given the way to get the source's first and second field.
     #[inline]
     pub(crate) fn read<'a>(
@@ -100,13 +110,13 @@ impl Input {
         field: impl Fn(usize) -> Scalar<'a>,
     ) -> Result<Reading<'a>, Refusal> {
         let reading = match (&self.source, self.kind) {
-            (Source::LoadTime, kind) => {
+            (Source::LoadTime, _) => {
                 let load_time =
                     Moment::Instant { seconds: settings.load_time.timestamp(), nanos: 0 };
-                read_scalar(Scalar::Moment(load_time), kind, settings.zone)
+                read_scalar(self, Scalar::Moment(load_time), settings.zone)
             }
             (Source::LonLat(..), Kind::Place { bits }) => read_degrees([field(0), field(1)], bits),
-            (_, kind) => read_scalar(field(0), kind, settings.zone),
+            _ => read_scalar(self, field(0), settings.zone),
         };
         match reading {
             Err(Refusal { reason: Reason::Missing | Reason::Null, .. })
@@ -152,10 +162,10 @@ fn present(scalar: Scalar) -> Result<Scalar, Refusal> {
     }
 }
 
-fn read_scalar(scalar: Scalar, kind: Kind, zone: Tz) -> Result<Reading, Refusal> {
+fn read_scalar<'a>(input: &Input, scalar: Scalar<'a>, zone: Tz) -> Result<Reading<'a>, Refusal> {
     let scalar = present(scalar)?;
-    match kind {
-        Kind::Raw => scalar.text(zone).map(Reading::Text),
+    match input.kind {
+        Kind::Raw => scalar.text(input.notation, zone).map(Reading::Text),
         Kind::Time { step } => {
             let moment = scalar.moment().ok_or(Refusal::new(Reason::InvalidDate))?;
             let seconds = moment.supported_seconds(zone).ok_or(Refusal::YEAR_OUT_OF_RANGE)?;

@@ -4,8 +4,9 @@ use chrono_tz::Tz;
 use serde_json::Value;
 
 use super::Refusal;
-use crate::time::{Moment, naive};
-use crate::{Point, float_text};
+use crate::geo::Point;
+use crate::spelling::Notation;
+use crate::time::Moment;
 
 /// One field of one record, whether it came from JSON or from Arrow.
 #[derive(Clone, Copy)]
@@ -75,19 +76,20 @@ impl<'a> Scalar<'a> {
         }
     }
 
-    /// The value as Hive and Spark print it in a path, before escaping.
-    pub(crate) fn text(self, zone: Tz) -> Result<Cow<'a, str>, Refusal> {
+    /// The value as it is printed in a path, before escaping.
+    pub(crate) fn text(self, notation: Notation, zone: Tz) -> Result<Cow<'a, str>, Refusal> {
         Ok(match self {
             Self::Text(text) => text.into(),
             Self::Boolean(flag) => if flag { "true" } else { "false" }.into(),
+            Self::Decimal { digits, scale: 0 } => notation.integer(digits).into(),
             Self::Decimal { digits, scale } => decimal_text(digits, scale).into(),
-            Self::Float(number) => float_text(number).into(),
-            Self::Double(number) => float_text(number).into(),
-            Self::Moment(moment) if moment.repeats_wall_clock(zone) => {
+            Self::Float(number) => notation.float(number).into(),
+            Self::Double(number) => notation.float(number).into(),
+            Self::Moment(moment) if moment.repeats_wall_clock(notation.zone(zone)) => {
                 return Err(Refusal::REPEATED_HOUR);
             }
             Self::Moment(moment) => {
-                moment_text(moment, zone).ok_or(Refusal::YEAR_OUT_OF_RANGE)?.into()
+                notation.moment(moment, zone).ok_or(Refusal::YEAR_OUT_OF_RANGE)?.into()
             }
             _ => return Err(Refusal::NOT_PLAIN),
         })
@@ -104,13 +106,4 @@ fn decimal_text(digits: i128, scale: i8) -> String {
     let mut text = format!("{sign}{:0width$}", digits.unsigned_abs());
     text.insert(text.len() - places, '.');
     text
-}
-
-fn moment_text(moment: Moment, zone: Tz) -> Option<String> {
-    let at = naive(moment.supported_seconds(zone)?, 0)?;
-    Some(match (moment, moment.parts().1) {
-        (Moment::Date(_), _) => at.date().to_string(),
-        (_, 0) => at.to_string(),
-        (_, nanos) => format!("{at}.{nanos:09}").trim_end_matches('0').to_owned(),
-    })
 }

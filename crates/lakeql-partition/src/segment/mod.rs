@@ -1,11 +1,16 @@
-use std::fmt;
+//! One part of a partition path.
+
+mod step;
+mod text;
 
 use serde::{Deserialize, Serialize};
+pub use step::{Step, StepUnit};
+pub(crate) use text::SegmentReader;
 
-use super::Step;
+use crate::error::ConfigError;
+use crate::hive::directory_key;
 use crate::names::named_enum;
 use crate::time::{DatePattern, Field};
-use crate::{ConfigError, directory_key};
 
 /// One part of a partition path: what it reads, and how it prints it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -86,7 +91,7 @@ named_enum!(DateComponent, "date component", {
 });
 
 impl DateComponent {
-    pub(super) fn field_and_width(self) -> (Field, usize) {
+    pub(crate) fn field_and_width(self) -> (Field, usize) {
         match self {
             Self::Year => (Field::Year, 4),
             Self::Month => (Field::Month, 2),
@@ -95,6 +100,15 @@ impl DateComponent {
             Self::Minute => (Field::Minute, 2),
             Self::Second => (Field::Second, 2),
         }
+    }
+}
+
+impl Transform {
+    /// The transform with a name such as `z2-10bit`.
+    pub(crate) fn of_curve(name: &str) -> Option<Self> {
+        let (curve, bits) = name.strip_suffix("bit")?.split_once('-')?;
+        let bits = bits.parse().ok()?;
+        (curve == "z2").then_some(Self::Z2 { bits })
     }
 }
 
@@ -117,7 +131,7 @@ impl Segment {
         }
     }
 
-    pub(super) fn validate(&self) -> Result<(), ConfigError> {
+    pub(crate) fn validate(&self) -> Result<(), ConfigError> {
         let problem = match (&self.source, &self.transform) {
             (source, _) if source.fields().any(str::is_empty) => "a field name is empty",
             (_, Transform::Z2 { bits }) if !(2..=62).contains(bits) || bits % 2 == 1 => {
@@ -144,7 +158,7 @@ impl Segment {
         Err(self.invalid(problem))
     }
 
-    pub(super) fn invalid(&self, problem: &'static str) -> ConfigError {
+    pub(crate) fn invalid(&self, problem: &'static str) -> ConfigError {
         ConfigError::invalid("partition segment", self, problem)
     }
 }
@@ -158,42 +172,5 @@ impl Source {
             Self::LonLat(longitude, latitude) => [Some(longitude), Some(latitude)],
         };
         names.into_iter().flatten().map(String::as_str)
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::LoadTime => f.write_str("<load time>"),
-            Self::Field(name) => f.write_str(name),
-            Self::LonLat(longitude, latitude) => write!(f, "{longitude},{latitude}"),
-        }
-    }
-}
-
-/// Prints the syntax of custom partitioning, where it has one for the segment.
-impl fmt::Display for Segment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let implied_key = match &self.transform {
-            Transform::Identity => Some(directory_key(&self.source.to_string())),
-            Transform::Component { component, .. } => Some(component.to_string()),
-            _ => None,
-        };
-        if let Some(key) = self.key.as_ref().filter(|_| self.key != implied_key) {
-            write!(f, "{key}=")?;
-        }
-        write!(f, "{}", self.source)?;
-        match &self.transform {
-            Transform::Identity => Ok(()),
-            Transform::Component { component, padded: true } => write!(f, ":{component}"),
-            Transform::Component { component, padded: false } => {
-                write!(f, ":{component}(unpadded)")
-            }
-            Transform::Pattern { pattern, step: None } => write!(f, ":({pattern})"),
-            Transform::Pattern { pattern, step: Some(step) } => {
-                write!(f, ":({pattern} every {} {})", step.amount, step.unit)
-            }
-            Transform::Z2 { bits } => write!(f, ":z2-{bits}bit"),
-        }
     }
 }

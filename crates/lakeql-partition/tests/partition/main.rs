@@ -8,6 +8,8 @@ mod generate;
 mod points;
 mod pruning;
 mod records;
+mod spelling;
+mod text;
 mod time;
 
 use chrono::{DateTime, Utc};

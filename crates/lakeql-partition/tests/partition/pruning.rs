@@ -138,7 +138,25 @@ proptest! {
     fn a_pruned_prefix_has_no_kept_path(layout in generate::layouts(), prefix in "(year=|dt=|[0-9]{1,10}|[/%é=-]){0,6}", name in "[0-9]{1,4}") {
         if let Ok(pruner) = layout.pruner(&between("2024-12-30T10:17", "2025-01-01T00:00"), Tz::UTC) {
             let path = format!("{prefix}/{name}");
-            prop_assert!(pruner.may_match(&prefix) || !pruner.may_match(&path));
+            let is_file = path.split_terminator('/').count() > layout.levels();
+        prop_assert!(is_file || pruner.may_match(&prefix) || !pruner.may_match(&path));
         }
     }
+}
+
+#[test]
+fn files_are_pruned_wherever_their_partitions_start() {
+    check(
+        &mode("k=k"),
+        &having(&[("k", "a")]),
+        Tz::UTC,
+        "all.parquet/k=a/x.parquet|k=a/000000_0|K=a/x.parquet|latest.parquet/x.parquet",
+        "all.parquet/k=b/x.parquet|k=b/000000_0|k=a.parquet",
+    );
+    let filter = between("2025-03-01T00:00", "2025-03-02T00:00");
+    let [kept, pruned] = [1, 2].map(|day| format!("parquet/f_v1/dt=2025030{day}/x.parquet"));
+    check(&Layout::feed(None), &filter, Tz::UTC, &kept, &pruned);
+    let [kept, pruned] = [1, 2]
+        .map(|day| format!("all.parquet/2025/03/0{day}_0000.parquet|2025/03/0{day}_0001.parquet"));
+    check(&scheme("daily"), &filter, Tz::UTC, &kept, &pruned);
 }

@@ -5,7 +5,6 @@ use chrono::NaiveDateTime;
 use super::format::push_token;
 use super::parse::read_fields;
 use super::{DatePattern, Field, NameLength, Token};
-use crate::hive;
 
 /// The part of a [`DatePattern`] between two `/`.
 #[derive(Clone, Default)]
@@ -67,10 +66,15 @@ impl LevelPattern {
     }
 
     /// Appends the escaped text of a wall-clock time.
-    pub(crate) fn print(&self, at: &NaiveDateTime, out: &mut String) {
+    pub(crate) fn print(
+        &self,
+        at: &NaiveDateTime,
+        out: &mut String,
+        escape: impl Fn(&mut String, &str),
+    ) {
         for token in &self.tokens {
             match token {
-                Token::Literal(text) => hive::push_escaped(out, text),
+                Token::Literal(text) => escape(out, text),
                 _ => push_token(out, token, at),
             }
         }

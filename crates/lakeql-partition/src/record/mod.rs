@@ -1,0 +1,12 @@
+//! Reading from one record what a layout prints.
+
+mod input;
+mod scalar;
+
+pub(crate) use input::{Input, Kind, Reading, Refusal, Settings};
+pub(crate) use scalar::Scalar;
+
+/// Each way to read a dotted name as a parent and a name inside it.
+pub(crate) fn splits(name: &str) -> impl Iterator<Item = (&str, &str)> {
+    name.match_indices('.').map(|(dot, _)| (&name[..dot], &name[dot + 1..]))
+}
