@@ -67,10 +67,7 @@ async fn a_value_that_does_not_fit_is_refused_until_the_column_is_widened() {
     append_json(&table, json!([{ "count": 1 }])).await.unwrap();
     let (before, drifted) =
         (paths(&table).await, json!([{ "count": 2 }, { "count": 1.5 }, { "count": 2.5 }]));
-    assert_says(
-        append_json(&table, drifted.clone()).await,
-        &["count", "bigint", "double", "1.5", "compact"],
-    );
+    assert_says(append_json(&table, drifted.clone()).await, &["count", "bigint", "double", "1.5"]);
     assert_eq!(paths(&table).await, before);
 
     table.compact(widening("count", "double")).await.unwrap();

@@ -9,7 +9,7 @@ use lakeql_pipeline::{Effect, PipelineError};
 use serde_json::{Value, json};
 
 use crate::args::Command;
-use crate::output;
+use crate::{output, remedy};
 
 pub(crate) enum Failure {
     /// Also `--help` and `--version`.
@@ -60,7 +60,7 @@ impl Failure {
                 format!("{message}\n  `lakeql show` lists the loads that committed"),
             ),
             Self::Pipeline(error) => match error.effect() {
-                Effect::Unchanged => (1, error.kind(), error.to_string()),
+                Effect::Unchanged => (1, error.kind(), with_advice(error)),
                 Effect::Misconfigured => (2, error.kind(), error.to_string()),
                 Effect::Committed => (3, error.kind(), error.to_string()),
             },
@@ -79,6 +79,12 @@ impl Failure {
         }
         ExitCode::from(status)
     }
+}
+
+fn with_advice(error: &PipelineError) -> String {
+    let remedies =
+        if let PipelineError::Read(error) = error { error.remedies() } else { Vec::new() };
+    remedy::with_advice(&error.to_string(), remedies.iter().map(remedy::read::advice))
 }
 
 /// What to run if `command` fails after its commit.

@@ -7,6 +7,7 @@ mod config_file;
 mod failure;
 mod memory;
 mod output;
+mod remedy;
 mod settings;
 mod show;
 mod supervise;

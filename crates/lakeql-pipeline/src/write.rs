@@ -130,7 +130,7 @@ impl Load {
         let json_schema = read.json_schema.clone().or(opened.json_schema.take());
         let options = ReadOptions { json_schema, ..read.clone() };
         let may_wait = sources.iter().any(Source::is_stream);
-        let open = move || Ok(Reader::open(sources, options)?);
+        let open = move || Ok(Reader::open(sources, options)?.with_void_as_text());
         let reader = match may_wait {
             true => self.run.blocking(open).await?,
             false => threads::briefly(open).await?,
@@ -210,8 +210,13 @@ impl Load {
             records_read: written.records_read,
             records_rejected: written.rejects.count,
             renamed: plan.renamed,
-            notes: [opened.notes.clone(), reader.notes(), plan.notes, Vec::from_iter(preview)]
-                .concat(),
+            notes: [
+                opened.notes.clone(),
+                reader.notes().iter().map(ToString::to_string).collect(),
+                plan.notes,
+                Vec::from_iter(preview),
+            ]
+            .concat(),
         };
         let saved = match foreign.map(|foreign| foreign.check_spellings(&staged.files)) {
             Some(Err(refusal)) => Err(refusal),

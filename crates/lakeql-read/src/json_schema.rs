@@ -3,9 +3,9 @@
 use arrow_schema::{DataType, Fields};
 use serde_json::{Map, Value, json};
 
-use crate::shape::{Shape, dotted};
+use crate::shape::Shape;
 use crate::types::{TypeOrigin, instant, list_of};
-use crate::{MAX_COLUMNS, MAX_DEPTH, ReadError};
+use crate::{MAX_COLUMNS, MAX_DEPTH, OptionError, ReadError};
 
 /// The shape of the records that `schema` describes, or of an array of them.
 pub(crate) fn record_shape(schema: &Value) -> Result<Shape, ReadError> {
@@ -21,8 +21,7 @@ pub(crate) fn record_shape(schema: &Value) -> Result<Shape, ReadError> {
 }
 
 fn invalid(path: &str, why: &str) -> ReadError {
-    let place = if path.is_empty() { String::new() } else { format!(" at {path:?}") };
-    ReadError::Option(format!("the JSON Schema is not usable{place}: {why}"))
+    OptionError::JsonSchema { column: path.to_owned(), problem: why.to_owned() }.into()
 }
 
 /// Makes `schema` demand `more` too.
@@ -158,4 +157,8 @@ impl<'a> Walk<'a> {
         }
         Ok(())
     }
+}
+
+fn dotted(parent: &str, name: &str) -> String {
+    if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") }
 }

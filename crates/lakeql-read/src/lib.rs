@@ -17,46 +17,42 @@
 //!
 //! To stream a large input on several threads, share a [`Scan`] between them.
 
+mod column_type;
 mod csv;
 mod error;
 mod evidence;
+mod fault;
+mod join;
 mod json;
 mod json_schema;
+mod limits;
+mod lock;
 mod notes;
 mod options;
 mod reader;
+mod remedy;
 mod scan;
 mod shape;
 mod source;
 mod spellings;
-mod spool;
 mod strings;
 mod text;
 mod typed;
 mod types;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-pub use error::{Fault, Position, ReadError, RowFault, shell_word};
+pub use column_type::ColumnType;
+pub use error::{OptionError, ReadError};
+pub use fault::{BadQuote, Fault, Malformed, Position, RowFault};
+pub use join::{common_type, widened_type, widens_without_loss};
 pub use lakeql_partition::Tz;
-pub use options::{Format, ReadOptions};
+pub use limits::{MAX_COLUMNS, MAX_DEPTH, MAX_RECORD_BYTES};
+pub use options::{ChunkSize, Format, ReadOptions};
 pub use reader::{Reader, Typing};
-pub use scan::{Batch, Chunk, ChunkSize, Scan};
-pub use source::Source;
+pub use remedy::{Note, Remedy, shell_word};
+pub use scan::{Batch, Chunk, Scan};
+pub use source::{RangeRead, Source};
 pub use strings::into_strings;
 pub use typed::convert::convert;
 pub use typed::parquet::footer_fields;
-pub use types::{ColumnType, TypeOrigin, list_of, map_of, storable, type_name};
+pub use types::{TypeOrigin, list_of, map_of, storable, type_name};
 pub use {arrow_array, arrow_schema, bytes, parquet, serde_json};
-
-/// The deepest nesting of objects and lists in a record.
-pub const MAX_DEPTH: usize = 64;
-/// The longest text record.
-pub const MAX_RECORD_BYTES: usize = 64 << 20;
-/// The most scalar columns in an input, nested ones included.
-pub const MAX_COLUMNS: usize = 10_000;
-
-/// A decoder's panic is reported as an error, so the other threads need not panic too.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

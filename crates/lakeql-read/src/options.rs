@@ -2,7 +2,7 @@ use std::str::FromStr;
 
 use lakeql_partition::Tz;
 
-use crate::ReadError;
+use crate::error::{OptionError, ReadError};
 
 /// How to read the inputs. The defaults suit ordinary files.
 #[derive(Clone, Debug, Default)]
@@ -69,11 +69,22 @@ impl FromStr for Format {
             "ndjson" | "jsonl" | "ldjson" => Self::Ndjson,
             "parquet" | "parq" | "pq" | "geoparquet" => Self::Parquet,
             "arrow" | "arrows" | "ipc" | "feather" => Self::Arrow,
-            _ => {
-                return Err(ReadError::Option(format!(
-                    "{name:?} is not a format; use csv, tsv, json, ndjson, parquet or arrow"
-                )));
-            }
+            _ => return Err(OptionError::Format(name.to_owned()).into()),
         })
+    }
+}
+
+/// How much to read at a time.
+#[derive(Clone, Copy, Debug)]
+pub struct ChunkSize {
+    /// The bytes to aim for in one batch.
+    pub batch_bytes: usize,
+    /// The most that a chunk of several batches may hold.
+    pub max_bytes: usize,
+}
+
+impl Default for ChunkSize {
+    fn default() -> Self {
+        Self { batch_bytes: 512 << 10, max_bytes: 32 << 20 }
     }
 }

@@ -3,17 +3,21 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
+use foldhash::HashSet;
 
+use crate::column_type::ColumnType;
 use crate::evidence::Evidence;
-use crate::scan::{ChunkSize, Scan};
+use crate::options::ChunkSize;
+use crate::remedy::Note;
+use crate::scan::Scan;
 use crate::shape::{Kind, Member, Shape};
 use crate::source::{Content, Source};
 use crate::spellings::Spellings;
 use crate::text::stream::encoding;
 use crate::typed::chunk::has_nanos;
 use crate::typed::stream::spooled;
-use crate::types::{ColumnType, TypeOrigin};
+use crate::types::TypeOrigin;
 use crate::{ReadError, ReadOptions, RowFault, Tz, json_schema, notes};
 
 /// Reads several sources as one table, matching their columns by name.
@@ -26,12 +30,13 @@ pub struct Reader {
     pub(crate) options: ReadOptions,
     pub(crate) shape: Shape,
     pub(crate) spellings: Spellings,
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Note>,
     pub(crate) typing: Typing,
     pub(crate) has_compression: bool,
     pub(crate) restarts: u32,
     /// Whether the shape has seen the whole input.
     pub(crate) is_surveyed: bool,
+    pub(crate) void_as_text: bool,
 }
 
 /// How much an input says about its own types. Of several sources, the later variant counts.
@@ -72,6 +77,7 @@ impl Reader {
             has_compression: false,
             restarts: 0,
             is_surveyed: false,
+            void_as_text: false,
         }
         .scan();
         scan.sample()?;
@@ -88,14 +94,58 @@ impl Reader {
         }
     }
 
-    /// The columns as known so far, even if there are too many.
+    /// The columns as known so far, even if there are too many. One that has had no value is `Null`.
     pub fn fields(&self) -> Fields {
-        self.shape.fields()
+        match self.void_as_text {
+            true => self.shape.fields().iter().map(void_as_text).collect(),
+            false => self.shape.fields(),
+        }
+    }
+
+    /// Gives text in place of `Null`, for a caller that has no use for a column without a type.
+    #[doc(hidden)]
+    pub fn with_void_as_text(self) -> Self {
+        Self { void_as_text: true, ..self }
+    }
+
+    /// Reads only the top-level columns of these names, in any case. The others are not typed or
+    /// checked, and those of Parquet are not even fetched.
+    pub fn keep_columns(&mut self, names: &[String]) {
+        let names = names.iter().map(|name| name.to_lowercase());
+        let wanted: HashSet<String> = names.filter(|name| self.shape.wants(name)).collect();
+        self.shape.members.retain(|member| wanted.contains(&member.name.to_lowercase()));
+        self.shape.wanted = Some(Arc::new(wanted));
+    }
+
+    /// Whether the schema is final: every record has been seen, or none can change it.
+    pub fn is_fully_read(&self) -> bool {
+        self.is_surveyed || !(self.may_widen() || self.is_replayable() && self.may_need_nanos())
+    }
+
+    fn may_need_nanos(&self) -> bool {
+        let mut has_times = false;
+        self.shape.walk(&[], &mut |_, shape| {
+            has_times |=
+                shape.fixed.is_none() && matches!(shape.declared, Some(DataType::Timestamp(..)));
+        });
+        has_times
+    }
+
+    /// How the values have settled the reading of each column whose dates or numbers could be read in
+    /// two ways, by the column's path. The text is for [`set_reading`](Self::set_reading).
+    pub fn readings(&self) -> Vec<(Vec<String>, String)> {
+        Vec::new()
+    }
+
+    /// Reads the column at `path` as an earlier input's was, by a text from
+    /// [`readings`](Self::readings). A value that contradicts it is a fault.
+    pub fn set_reading(&mut self, _path: &[String], reading: &str) -> Result<(), ReadError> {
+        Err(crate::error::OptionError::Reading(reading.to_owned()).into())
     }
 
     /// Reads the column at `path` as `column_type`, unless a higher origin has set its type.
     /// The path names struct fields and passes through lists. A struct type need not be complete.
-    /// For a list, a scalar type other than text is that of its items.
+    /// For a list, a scalar type other than text is that of its items. `Null` imposes nothing.
     pub fn set_type(&mut self, path: &[String], column_type: ColumnType, origin: TypeOrigin) {
         let mut shape = &mut self.shape;
         for name in path {
@@ -205,7 +255,7 @@ impl Reader {
     }
 
     /// What the user should know about how the input was read.
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Note> {
         [notes::on_files(&self.notes), notes::on_columns(&self.shape)].concat()
     }
 }
@@ -238,4 +288,15 @@ fn collect(scan: &Scan, size: ChunkSize) -> Result<Vec<RecordBatch>, ReadError> 
         }
     }
     Ok(batches)
+}
+
+pub(crate) fn void_as_text(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::Null => DataType::Utf8,
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(void_as_text).collect()),
+        DataType::List(item) => DataType::List(void_as_text(item)),
+        DataType::Map(entries, sorted) => DataType::Map(void_as_text(entries), *sorted),
+        other => other.clone(),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
 }

@@ -1,10 +1,14 @@
 //! Everything known about the input's columns, from which the schema follows.
 
-use arrow_schema::{DataType, Field, Fields};
-use foldhash::HashMap;
+use std::sync::Arc;
 
+use arrow_schema::{DataType, Field, Fields};
+use foldhash::{HashMap, HashSet};
+
+use crate::column_type::{ColumnType, DateFormat};
 use crate::evidence::Evidence;
-use crate::types::{ColumnType, DateFormat, TypeOrigin, common_type, list_of, storable};
+use crate::join::common_type;
+use crate::types::{TypeOrigin, list_of, storable};
 use crate::{MAX_COLUMNS, Position};
 
 /// One column, or at the root one record.
@@ -22,6 +26,8 @@ pub(crate) struct Shape {
     pub(crate) item: Option<Box<Shape>>,
     /// The first text in a column that is otherwise numbers.
     pub(crate) stray: Option<Stray>,
+    /// Of a record, the lower-case names of the only members to read, if not all.
+    pub(crate) wanted: Option<Arc<HashSet<String>>>,
 }
 
 /// What a JSON Schema demands beyond a type.
@@ -53,6 +59,8 @@ pub(crate) enum Kind {
     Scalar(DataType),
     /// Text, unless a later value says otherwise.
     Undecided,
+    /// There has been no value.
+    Void,
 }
 
 impl Shape {
@@ -77,6 +85,7 @@ impl Shape {
             _ if is_only(Evidence::OBJECT) => Kind::Struct,
             _ if is_only(Evidence::LIST) => Kind::List,
             (None, Some(inferred)) => Kind::Scalar(inferred),
+            (None, None) if self.evidence == Evidence::NONE => Kind::Void,
             (None, None) => Kind::Undecided,
         }
     }
@@ -85,10 +94,11 @@ impl Shape {
         match self.kind() {
             Kind::Struct => DataType::Struct(self.fields()),
             Kind::List => {
-                list_of(self.item.as_ref().map_or(DataType::Utf8, |item| item.data_type()))
+                list_of(self.item.as_ref().map_or(DataType::Null, |item| item.data_type()))
             }
             Kind::Scalar(data_type) => data_type,
             Kind::Undecided => DataType::Utf8,
+            Kind::Void => DataType::Null,
         }
     }
 
@@ -116,8 +126,22 @@ impl Shape {
         self.members.iter().any(|member| is_doubtful(&member.shape))
     }
 
-    fn is_fixed_as_text(&self) -> bool {
-        self.fixed.as_ref().is_some_and(|(fixed, _)| fixed.data_type == DataType::Utf8)
+    /// Whether the column's type takes objects whole, so that their keys are not columns.
+    fn takes_any_keys(&self) -> bool {
+        self.fixed
+            .as_ref()
+            .is_some_and(|(fixed, _)| matches!(fixed.data_type, DataType::Utf8 | DataType::Map(..)))
+    }
+
+    pub(crate) fn wants(&self, member: &str) -> bool {
+        self.wanted.as_ref().is_none_or(|wanted| wanted.contains(&member.to_lowercase()))
+    }
+
+    /// Allows no other members than those that it has, at any depth.
+    pub(crate) fn close(&mut self) {
+        self.rules.no_other_members = true;
+        let members = self.members.iter_mut().map(|member| &mut member.shape);
+        members.chain(self.item.as_deref_mut()).for_each(Self::close);
     }
 
     /// Whether the column is inferred as text, though some of its values are not.
@@ -173,6 +197,7 @@ impl Shape {
     /// Overrides the type, unless something of higher rank has.
     pub(crate) fn fix(&mut self, column_type: ColumnType, origin: TypeOrigin) {
         match &column_type.data_type {
+            DataType::Null => return,
             DataType::Struct(fields) => self.fix_members(fields, origin),
             DataType::List(item) => self.item_mut().fix(item.data_type().clone().into(), origin),
             _ => {}
@@ -245,11 +270,11 @@ impl Shape {
         self.children().map(|(_, child)| child.width()).sum::<usize>().max(1)
     }
 
-    /// Calls `visit` with this column and each one within it, and their dotted names.
-    pub(crate) fn walk(&self, path: &str, visit: &mut impl FnMut(&str, &Shape)) {
+    /// Calls `visit` with this column and each one within it, and their paths.
+    pub(crate) fn walk(&self, path: &[String], visit: &mut impl FnMut(&[String], &Shape)) {
         visit(path, self);
         for (name, child) in self.children() {
-            child.walk(&name.map_or(path.to_owned(), |name| dotted(path, name)), visit);
+            child.walk(&name.map_or(path.to_vec(), |name| within(path, name)), visit);
         }
     }
 
@@ -257,20 +282,21 @@ impl Shape {
     pub(crate) fn overflow(&self) -> Option<String> {
         let too_wide = self.width() > MAX_COLUMNS;
         let mut widest = None;
-        self.walk("", &mut |path, shape| {
+        self.walk(&[], &mut |path, shape| {
             let keys = match shape.evidence.has(Evidence::ENDLESS_KEYS) {
-                true if !shape.is_fixed_as_text() => usize::MAX,
+                true if !shape.takes_any_keys() => usize::MAX,
                 false if too_wide => shape.children().count(),
                 _ => return,
             };
             if widest.as_ref().is_none_or(|(most, _)| keys > *most) {
-                widest = Some((keys, path.to_owned()));
+                widest = Some((keys, path.join(".")));
             }
         });
         widest.map(|(_, path)| path)
     }
 }
 
-pub(crate) fn dotted(parent: &str, name: &str) -> String {
-    if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") }
+/// The path of a member of the struct at `parent`.
+pub(crate) fn within(parent: &[String], name: &str) -> Vec<String> {
+    [parent, &[name.to_owned()]].concat()
 }

@@ -204,7 +204,10 @@ impl Compaction<'_> {
             time_zone: history.partitioning.time_zone,
             ..ReadOptions::default()
         };
-        let reader = self.run.blocking(move || Ok(Reader::open(sources, options)?)).await?;
+        let reader = self
+            .run
+            .blocking(move || Ok(Reader::open(sources, options)?.with_void_as_text()))
+            .await?;
         // A feed's other versions may have columns that this one lacks.
         let mut sort_by = self.options.files.sort_by.clone();
         sort_by.retain(|name| resolve(columns, name).is_some());

@@ -6,13 +6,13 @@ use foldhash::{HashMap, HashSet};
 use lakeql_partition::time::Moment;
 
 use super::quoting::Quoting;
-use super::tokenizer::{Rows, UNCLOSED_QUOTE, is_blank};
-use crate::error::excerpt;
+use super::tokenizer::{Rows, is_blank};
+use crate::fault::{BadQuote, Malformed, excerpt};
 use crate::text::cell::Cell;
 use crate::text::number::Number;
 use crate::text::search::PADDING;
 use crate::text::stream::Pending;
-use crate::{Format, MAX_COLUMNS, ReadError, ReadOptions};
+use crate::{Format, MAX_COLUMNS, Note, OptionError, ReadError, ReadOptions, Remedy};
 
 /// In order of preference, where the first rows fit several equally well.
 const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
@@ -34,7 +34,7 @@ impl Dialect {
         pending: &mut Pending,
         format: Format,
         options: &ReadOptions,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Result<Self, ReadError> {
         for _ in 0..options.skip_rows.unwrap_or(0) {
             if !skip_line(pending)? {
@@ -44,8 +44,8 @@ impl Dialect {
         if options.format.is_none()
             && matches!(pending.text[..], [b'{', b'"', ..] | [b'[', b'{', ..])
         {
-            let why = "it looks like JSON; give --format json, or --format csv if it is not";
-            return Err(ReadError::format(&pending.file, why));
+            let formats = ["json", "csv"].map(|name| Remedy::Format(Some(name)));
+            return Err(ReadError::ambiguous(&pending.file, "it looks like JSON", formats));
         }
         let delimiters = possible_delimiters(pending, format, options.delimiter)?;
         let sample = loop {
@@ -57,7 +57,7 @@ impl Dialect {
             }
         };
         let dialect = sample.dialect(&pending.file)?;
-        notes.extend(sample.doubt().map(|doubt| format!("{}: {doubt}", pending.file)));
+        notes.extend(sample.doubt(&pending.file));
         let header_end = sample.rows.get(sample.header).map_or(usize::MAX, |header| header.end);
         pending.take(header_end.min(pending.text.len()));
         Ok(dialect)
@@ -86,8 +86,7 @@ fn possible_delimiters(
     }
     match stated {
         Some(delimiter) if !delimiter.is_ascii() || b"\"\r\n\0".contains(&delimiter) => {
-            let why = "the separator must be an ASCII character other than a quote";
-            Err(ReadError::format(&pending.file, why))
+            Err(OptionError::Delimiter.into())
         }
         Some(delimiter) => Ok(vec![delimiter]),
         // A .tsv file that has no tab is misnamed.
@@ -117,7 +116,7 @@ struct SampleRow {
     fields: Vec<Vec<u8>>,
     end: usize,
     follows_blank: bool,
-    malformed: Option<&'static str>,
+    malformed: Option<BadQuote>,
 }
 
 impl SampleRow {
@@ -167,16 +166,19 @@ impl Sample {
     }
 
     /// Why the header may be the wrong row.
-    fn doubt(&self) -> Option<String> {
+    fn doubt(&self, file: &str) -> Option<Note> {
         let first = self.rows.first()?;
         Some(match self.header {
-            0 => format!(
-                "the header has {:?} for a name; if that row is a record, put a header above it",
-                excerpt(first.first_value()?)
+            0 => Note::new(
+                format!("{file}: the header has {:?} for a name", excerpt(first.first_value()?)),
+                [],
             ),
-            _ => format!(
-                "{:?} above the header was taken for a title; --skip-rows 0 makes it the header",
-                excerpt(&first.fields[0])
+            _ => Note::new(
+                format!(
+                    "{file}: {:?} above the header was taken for a title",
+                    excerpt(&first.fields[0])
+                ),
+                [Remedy::SkipRows(Some(0))],
             ),
         })
     }
@@ -208,14 +210,17 @@ impl Sample {
             return Err(ReadError::TooManyColumns(None));
         }
         if let Some(malformed) = header.malformed {
-            return Err(ReadError::format(file, format!("in the header, {malformed}")));
+            return Err(ReadError::ambiguous(
+                file,
+                format!("in the header, {malformed}"),
+                Malformed::Quote(malformed).remedies(),
+            ));
         }
         let written = header.fields.iter().map(|field| {
             str::from_utf8(field).ok().filter(|name| !name.contains('\0')).map(str::trim)
         });
         let names = unique_names(&written.collect::<Option<Vec<_>>>().ok_or_else(|| {
-            let why = "the header is not UTF-8; name its encoding, as in --encoding windows-1252";
-            ReadError::format(file, why)
+            ReadError::ambiguous(file, "the header is not UTF-8", [Remedy::Encoding])
         })?);
         let trails =
             |row: &SampleRow| row.fields.len() == names.len() + 1 && row.filled() <= names.len();
@@ -254,7 +259,7 @@ fn sample_rows(padded: &[u8], quoting: Quoting, is_whole: bool) -> Vec<SampleRow
     while !reader.is_done() && rows.len() < SAMPLE_ROWS {
         let (mut cells, mut unescaped) = (Vec::new(), Vec::new());
         let (_, malformed) = reader.read(&mut cells, &mut unescaped);
-        let is_cut = !is_whole && (reader.is_done() || malformed == Some(UNCLOSED_QUOTE));
+        let is_cut = !is_whole && (reader.is_done() || malformed == Some(BadQuote::Unclosed));
         // The rest of a header that is too wide already is not worth reading.
         if is_cut && !(rows.is_empty() && cells.len() > MAX_COLUMNS) {
             break;

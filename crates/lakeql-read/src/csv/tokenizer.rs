@@ -2,19 +2,9 @@
 
 use super::Dialect;
 use super::quoting::{Quoting, closing_quote, line_end, next_quote};
-use crate::RowFault;
+use crate::fault::{BadQuote, Malformed, RowFault};
 use crate::text::cell::{Cell, Cells, Column, Records, Syntax};
 use crate::text::search::{PADDING, equals, load, mask};
-
-pub(super) const UNCLOSED_QUOTE: &str =
-    "a quote opens a field and is never closed; if quotes are plain text, give --quotes false";
-const UNCLOSED_ON_ITS_LINE: &str = "a quote opens a field and is not closed on its line; if quotes \
-                                    are plain text, give --quotes false";
-const ESCAPED_BY_BACKSLASH: &str = "a backslash escapes a quote; write the file with doubled quotes \
-                                    (in Spark, set the option escape to a quote), or if quotes are \
-                                    plain text, give --quotes false";
-const JOINED_ROWS: &str = "a quoted field holds lines that look like whole rows; give --quotes \
-                           false if they are, or --quotes true if not";
 
 /// The cells of some rows, each as wide as the header.
 pub(crate) struct Table {
@@ -56,7 +46,7 @@ pub(crate) fn tokenize(
         let (start, first) = (rows.at, table.cells.len());
         let (end, malformed) = rows.read(&mut table.cells, &mut records.unescaped);
         let is_doubtful = dialect.quoting.may_have_joined_rows(&padded[start..end], width);
-        let malformed = malformed.or(is_doubtful.then_some(JOINED_ROWS));
+        let malformed = malformed.or(is_doubtful.then_some(BadQuote::JoinsRows));
         let row = &table.cells[first..];
         if malformed.is_none() && is_blank(padded, row) {
             table.cells.truncate(first);
@@ -65,7 +55,8 @@ pub(crate) fn tokenize(
         let fits = row.len() == width || dialect.allows_uneven(row);
         let mut syntax = Syntax::Field;
         if malformed.is_some() || !fits {
-            let message = malformed.map_or_else(|| wrong_width(row.len(), dialect), str::to_owned);
+            let message =
+                malformed.map_or_else(|| wrong_width(row.len(), dialect), Malformed::Quote);
             records.faults.push(RowFault::malformed(table.rows.len(), message));
             table.cells.truncate(first);
             syntax = Syntax::Absent;
@@ -78,14 +69,9 @@ pub(crate) fn tokenize(
     table
 }
 
-fn wrong_width(found: usize, dialect: &Dialect) -> String {
-    format!(
-        "the row has {found} field{} and the header has {}, split at {:?}; quote any value that \
-         holds the separator, or give --delimiter, --skip-rows or --rejects",
-        if found == 1 { "" } else { "s" },
-        dialect.named,
-        char::from(dialect.quoting.delimiter),
-    )
+fn wrong_width(found: usize, dialect: &Dialect) -> Malformed {
+    let delimiter = dialect.quoting.delimiter.into();
+    Malformed::Width { found, expected: dialect.named, delimiter }
 }
 
 /// Whether a row is nothing but separators and spaces.
@@ -158,7 +144,7 @@ impl<'a> Rows<'a> {
         &mut self,
         cells: &mut Vec<Cell>,
         unescaped: &mut Vec<u8>,
-    ) -> (usize, Option<&'static str>) {
+    ) -> (usize, Option<BadQuote>) {
         let mut malformed = None;
         let mut start = self.at;
         loop {
@@ -189,7 +175,7 @@ impl<'a> Rows<'a> {
         &mut self,
         start: usize,
         unescaped: &mut Vec<u8>,
-        malformed: &mut Option<&'static str>,
+        malformed: &mut Option<BadQuote>,
     ) -> (Cell, usize) {
         let text = &self.padded[..self.length];
         let closing = closing_quote(self.padded, start);
@@ -197,7 +183,7 @@ impl<'a> Rows<'a> {
             closing.filter(|&(closing, _)| !self.quoting.is_stray(text, start, closing))
         else {
             // Only its own line is lost.
-            *malformed = Some(UNCLOSED_QUOTE);
+            *malformed = Some(BadQuote::Unclosed);
             self.skip_to(line_end(text, start));
             return (Cell::default(), self.next_end());
         };
@@ -207,9 +193,9 @@ impl<'a> Rows<'a> {
         if end > closing + 1 && !self.padded[closing + 1..end].trim_ascii().is_empty() {
             // The quotes are part of the text, as in `"Heat" (1995)`, unless they swallow rows.
             if memchr::memchr2(b'\n', b'\r', content).is_some() {
-                *malformed = Some(UNCLOSED_ON_ITS_LINE);
+                *malformed = Some(BadQuote::UnclosedOnItsLine);
             } else if content.ends_with(b"\\") {
-                *malformed = Some(ESCAPED_BY_BACKSLASH);
+                *malformed = Some(BadQuote::EscapedByBackslash);
             }
             return (Cell::new(Syntax::Field, start, end), end);
         }

@@ -6,7 +6,7 @@ use serde_json::{Deserializer, Map, Value};
 use super::boundaries::{Brackets, last_line_gap};
 use crate::text::chunk::{Grammar, TextChunk};
 use crate::text::stream::Pending;
-use crate::{Format, ReadError, ReadOptions, shell_word};
+use crate::{Format, Note, ReadError, ReadOptions, Remedy};
 
 /// How far into a wrapping object its array may start.
 const ENVELOPE_BYTES: usize = 1 << 20;
@@ -47,7 +47,7 @@ impl Framing {
         pending: &mut Pending,
         format: Format,
         options: &ReadOptions,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Result<Self, ReadError> {
         let mut framing = Self { style: RecordStyle::Sequence, wrapper: None, is_done: false };
         match first_token(pending)? {
@@ -72,7 +72,7 @@ impl Framing {
         &mut self,
         pending: &mut Pending,
         wanted: Option<&str>,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Result<(), ReadError> {
         let mut values = Deserializer::from_slice(&pending.text).into_iter::<IgnoredAny>();
         let is_one_of_many = matches!(values.next(), Some(Ok(_))) && values.next().is_some();
@@ -105,10 +105,11 @@ impl Framing {
             && (has("\"FeatureCollection\"") || (has("\"Feature\"") && has("\"geometry\"")));
         self.style = if is_geojson { RecordStyle::Features } else { RecordStyle::Elements };
         if wanted.is_none() && !is_geojson {
-            notes.push(format!(
+            let text = format!(
                 "{}: the records are the array under {key:?}; nothing beside it is loaded",
                 pending.file
-            ));
+            );
+            notes.push(Note::new(text, []));
         }
         self.wrapper = Some(Wrapper { key, depth, is_certain });
         pending.take(text.len() - items.len());
@@ -254,12 +255,12 @@ fn check_siblings(
     mut siblings: impl Iterator<Item = String>,
 ) -> Result<(), ReadError> {
     let Some(sibling) = siblings.find(|key| !describes_response(key)) else { return Ok(()) };
-    let message = format!(
-        "it is one object, with {sibling:?} beside an array under {key:?}; give --records {} to \
-         load the array, or --format ndjson to load the object as one record",
-        shell_word(key),
-    );
-    Err(ReadError::format(file, message))
+    let message = format!("it is one object, with {sibling:?} beside an array under {key:?}");
+    Err(ReadError::ambiguous(
+        file,
+        message,
+        [Remedy::Records(key.to_owned()), Remedy::WholeObjects],
+    ))
 }
 
 fn describes_response(key: &str) -> bool {

@@ -4,7 +4,7 @@ use super::RecordStyle;
 use super::boundaries::first_element_end;
 use super::lexer::{Lexed, Problem, SyntaxError, expected, literal, minify, skip_space, string};
 use super::tree::Node;
-use crate::error::excerpt;
+use crate::fault::{Malformed, excerpt};
 use crate::shape::Shape;
 use crate::text::cell::{Cell, Records, Syntax};
 use crate::text::search::PADDING;
@@ -57,23 +57,16 @@ pub(crate) fn tokenize(
     root
 }
 
-fn describe(text: &[u8], error: &SyntaxError) -> String {
+fn describe(text: &[u8], error: &SyntaxError) -> Malformed {
     let rest = text.get(error.at..).unwrap_or_default();
     let found =
         excerpt(rest[..rest.len().min(24)].split(|&byte| byte == b'\n').next().unwrap_or_default());
     match error.problem {
-        Problem::Expected(what) if found.is_empty() => {
-            format!("the JSON record is cut short: expected {what}")
-        }
-        Problem::Expected(what) => format!("invalid JSON: expected {what} at {found:?}"),
-        Problem::RepeatedKey => {
-            format!("an object has the same key twice, at {found:?}; one value would be lost")
-        }
-        Problem::TooDeep => format!("the record is nested more than {MAX_DEPTH} levels deep"),
-        Problem::TooSparse => {
-            "a list's objects have too many different keys; keep it as text with --type COL=json"
-                .into()
-        }
+        Problem::Expected(expected) if found.is_empty() => Malformed::JsonCut { expected },
+        Problem::Expected(expected) => Malformed::Json { expected, found },
+        Problem::RepeatedKey => Malformed::RepeatedKey { found },
+        Problem::TooDeep => Malformed::TooDeep,
+        Problem::TooSparse => Malformed::TooSparse,
     }
 }
 
@@ -151,7 +144,9 @@ impl Tokenizer<'_> {
             _ if node.cells.len() > row => {
                 return Err(SyntaxError { at, problem: Problem::RepeatedKey });
             }
+            Syntax::Object if node.keys.is_some() => self.map(node, at, row, depth)?,
             Syntax::Object => self.object(node, at, row, depth)?,
+            _ if node.keys.is_some() => self.skip(at, depth - 1)?,
             _ => self.list(node, at, row, depth)?,
         };
         Ok((Cell::new(syntax, at, end), end))
@@ -227,6 +222,24 @@ impl Tokenizer<'_> {
                 false => Ok(end),
             }
         })
+    }
+
+    /// An object whose keys are data, and not columns.
+    fn map(&mut self, node: &mut Node, at: usize, row: usize, depth: usize) -> End {
+        let (item, keys) = (node.item.get_or_insert_default(), node.keys.get_or_insert_default());
+        let first = item.cells.len();
+        node.offsets.resize(row + 1, first as i32);
+        let end = self.elements(at, b'}', |this, at| {
+            let (key, at) = this.key(at)?;
+            keys.push(key);
+            this.value(item, skip_space(this.text, at), item.cells.len(), depth)
+        })?;
+        let mut sorted: Vec<&[u8]> = keys[first..].iter().map(|&key| self.bytes(key)).collect();
+        sorted.sort_unstable();
+        match sorted.windows(2).any(|pair| pair[0] == pair[1]) {
+            true => Err(SyntaxError { at, problem: Problem::RepeatedKey }),
+            false => Ok(end),
+        }
     }
 
     /// A GeoJSON feature: its properties are columns beside its `id` and `geometry`.

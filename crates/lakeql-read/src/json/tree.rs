@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use crate::shape::{Kind, Shape};
 use crate::text::cell::{Cell, Cells, Column, Syntax};
 use crate::text::search::load;
+use crate::types::entry_types;
 
 /// One key's cells. A row that lacks the key is filled in when a later row has it.
 #[derive(Default)]
@@ -25,6 +26,8 @@ pub(crate) struct Node {
     pub(super) item: Option<Box<Node>>,
     /// The number of items before each row.
     pub(super) offsets: Vec<i32>,
+    /// In a column of maps, whose values are its items, the key of each.
+    pub(super) keys: Option<Vec<Cell>>,
 }
 
 impl Node {
@@ -39,8 +42,15 @@ impl Node {
             Kind::List => {
                 node.item = shape.item.as_ref().map(|item| Box::new(Self::for_shape("", item)));
             }
-            Kind::Scalar(_) => node.is_opaque = true,
-            Kind::Undecided => {}
+            Kind::Scalar(data_type) => match entry_types(&data_type) {
+                Some((_, values)) => {
+                    let values = Shape::of_type(values, shape.origin());
+                    node.item = Some(Box::new(Self::for_shape("", &values)));
+                    node.keys = Some(Vec::new());
+                }
+                None => node.is_opaque = true,
+            },
+            Kind::Undecided | Kind::Void => {}
         }
         node
     }
@@ -113,6 +123,7 @@ impl Node {
         self.members.iter_mut().for_each(|member| member.truncate(rows));
         if let (Some(item), Some(&items)) = (&mut self.item, self.offsets.get(rows)) {
             item.truncate(items as usize);
+            self.keys.iter_mut().for_each(|keys| keys.truncate(items as usize));
             self.offsets.truncate(rows);
         }
     }
@@ -133,6 +144,7 @@ impl Node {
                 .map(|m| (m.name.as_str(), m.columns()))
                 .collect(),
             items: self.item.as_ref().map(|item| (Box::new(item.columns()), &self.offsets[..])),
+            keys: Cells::strided(self.keys.as_deref().unwrap_or_default(), 1),
             has_endless_keys: self.has_endless_keys,
         }
     }

@@ -6,11 +6,12 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
 use arrow_schema::{ArrowError, Field, Fields, Schema};
 
 use super::{Scan, guarded};
+use crate::lock::lock;
 use crate::shape::Shape;
 use crate::source::Source;
 use crate::text::chunk::TextChunk;
 use crate::typed::chunk::TypedChunk;
-use crate::{Position, ReadError, RowFault, lock};
+use crate::{Position, ReadError, RowFault};
 
 pub(super) enum Work {
     Text(TextChunk),
@@ -80,6 +81,19 @@ impl<'a> Chunk<'a> {
         self.source_index
     }
 
+    /// The name of the source that it comes from.
+    pub fn source_name(&self) -> &str {
+        &self.source.name
+    }
+
+    /// The number of rows before the last batch in its source, if that is Parquet or Arrow.
+    pub fn first_row(&self) -> Option<u64> {
+        match &self.work {
+            Work::Typed(typed) => Some(typed.position(0).line - 1),
+            _ => None,
+        }
+    }
+
     /// Decodes the next batch.
     pub fn next_batch(&mut self) -> Result<Option<Batch>, ReadError> {
         let decoded = self.decode()?;
@@ -95,7 +109,23 @@ impl<'a> Chunk<'a> {
             None if self.share() == self.scan.fields => return Ok(None),
             None => return Err(ReadError::Widened),
         };
-        batch.map(Some).map_err(|error| ReadError::format(&self.source.name, error))
+        let mut batch = batch.map_err(|error| ReadError::format(&self.source.name, error))?;
+        if self.scan.reader.void_as_text {
+            let fields: Fields =
+                batch.records.schema().fields().iter().map(crate::reader::void_as_text).collect();
+            let convert = |(array, field): (&ArrayRef, &Arc<Field>)| match array.data_type()
+                == field.data_type()
+            {
+                true => array.clone(),
+                false => crate::convert(array, field.data_type(), "", crate::Tz::UTC).0,
+            };
+            let arrays =
+                batch.records.columns().iter().zip(&fields).map(convert).map(Some).collect();
+            batch = Decoded { rows: batch.records.num_rows(), arrays, faults: batch.faults }
+                .into_batch(&fields)
+                .map_err(|error| ReadError::format(&self.source.name, error))?;
+        }
+        Ok(Some(batch))
     }
 
     /// Says that a row of the last batch is set aside, for [`Reader::forget_rejects`](crate::Reader::forget_rejects).
@@ -175,7 +205,9 @@ impl<'a> Chunk<'a> {
         };
         if let Some(decoded) = &mut decoded {
             for (name, value) in &self.source.keys {
-                self.add_key(decoded, name, value.as_deref())?;
+                if self.shape.wants(name) {
+                    self.add_key(decoded, name, value.as_deref())?;
+                }
             }
         }
         Ok(decoded)

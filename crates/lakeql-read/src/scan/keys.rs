@@ -32,10 +32,14 @@ impl Chunk<'_> {
         let (column, own_name) = (&decoded.arrays[place], &self.shape.members[place].name);
         let lacking = BooleanArray::from(match column {
             None => BooleanBuffer::new_set(decoded.rows),
-            Some(column) if column.null_count() == 0 => return Ok(()),
-            Some(column) => BooleanBuffer::collect_bool(decoded.rows, |row| {
-                column.is_null(row) && self.lacks(row, own_name)
-            }),
+            Some(column) if column.logical_null_count() == 0 => return Ok(()),
+            Some(column) => {
+                let nulls = column.logical_nulls();
+                let is_null = |row| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
+                BooleanBuffer::collect_bool(decoded.rows, |row| {
+                    is_null(row) && self.lacks(row, own_name)
+                })
+            }
         });
         if own.is_some() && lacking.true_count() == 0 {
             return Ok(());
@@ -78,12 +82,15 @@ impl Chunk<'_> {
         if value.is_some_and(is_respelled_as_double) {
             shape.evidence |= Evidence::TEXT;
         }
-        let array = builder.array(&Column::flat(Cells::strided(&cells, 1)), shape, name);
+        let array =
+            builder.array(&Column::flat(Cells::strided(&cells, 1)), shape, &[name.to_owned()]);
         // `month=03` is no stray cell.
         shape.stray = None;
         shape.kept = None;
         match builder.faults.pop() {
-            Some(RowFault { fault, .. }) => Err(ReadError::format(&self.source.name, fault)),
+            Some(RowFault { fault, .. }) => {
+                Err(ReadError::Record { position: start, fault: Box::new(fault) })
+            }
             None => Ok(array),
         }
     }
@@ -93,6 +100,7 @@ impl Chunk<'_> {
 /// decoded again anyway.
 fn filled(column: &ArrayRef, rows: &BooleanArray, one: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     match cast(column, one.data_type()) {
+        Ok(column) if column.data_type().is_null() => Ok(column),
         Ok(column) => zip(rows, &Scalar::new(one), &column),
         Err(_) => Ok(column.clone()),
     }

@@ -14,24 +14,10 @@ pub(crate) use self::chunk::Decoded;
 use self::chunk::Work;
 pub use self::chunk::{Batch, Chunk};
 use self::cursor::Cursor;
+use crate::lock::lock;
 use crate::shape::Shape;
 use crate::source::Source;
-use crate::{ReadError, Reader, lock};
-
-/// How much to read at a time.
-#[derive(Clone, Copy, Debug)]
-pub struct ChunkSize {
-    /// The bytes to aim for in one batch.
-    pub batch_bytes: usize,
-    /// The most that a chunk of several batches may hold.
-    pub max_bytes: usize,
-}
-
-impl Default for ChunkSize {
-    fn default() -> Self {
-        Self { batch_bytes: 512 << 10, max_bytes: 32 << 20 }
-    }
-}
+use crate::{ChunkSize, ReadError, Reader};
 
 /// A pass over the input. Threads take [`Chunk`]s from it and decode them side by side.
 pub struct Scan {
@@ -50,6 +36,7 @@ fn guarded<T>(
     let name = source.map_or("the input", |source| &source.name);
     catch_unwind(AssertUnwindSafe(read))
         .unwrap_or_else(|_| Err(ReadError::format(name, "decoding failed; is the file corrupt?")))
+        .map_err(|error| source.and_then(Source::failure).unwrap_or(error))
 }
 
 impl Scan {
@@ -61,9 +48,9 @@ impl Scan {
 
     /// The next records. A failure to read them shows when the chunk is decoded.
     pub fn next_chunk(&self, size: ChunkSize) -> Option<Chunk<'_>> {
-        let Reader { sources, options, .. } = &self.reader;
+        let sources = &self.reader.sources;
         let mut cursor = lock(&self.cursor);
-        let next = guarded(sources.get(cursor.source), || cursor.next(sources, options, size));
+        let next = guarded(sources.get(cursor.source), || cursor.next(&self.reader, size));
         let source_index = Some(cursor.source).filter(|&index| index < sources.len())?;
         let work = next.transpose()?.unwrap_or_else(|error| {
             cursor.source = sources.len();
@@ -137,6 +124,6 @@ impl Scan {
                 .map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
             std::iter::once(work()).chain(joined).collect::<Result<(), ReadError>>()
         })?;
-        Ok(Reader { is_surveyed: true, ..self.finish() })
+        Ok(Reader { is_surveyed: !is_cancelled(), ..self.finish() })
     }
 }

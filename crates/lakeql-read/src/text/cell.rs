@@ -99,12 +99,20 @@ pub(crate) struct Column<'a> {
     pub(crate) members: Vec<(&'a str, Column<'a>)>,
     /// The items of its lists, and the number of items before each row and after the last.
     pub(crate) items: Option<(Box<Column<'a>>, &'a [i32])>,
+    /// The key of each item, in a column of maps.
+    pub(crate) keys: Cells<'a>,
     pub(crate) has_endless_keys: bool,
 }
 
 impl<'a> Column<'a> {
     pub(crate) fn flat(cells: Cells<'a>) -> Self {
-        Self { cells, members: Vec::new(), items: None, has_endless_keys: false }
+        Self {
+            cells,
+            members: Vec::new(),
+            items: None,
+            keys: Cells::strided(&[], 1),
+            has_endless_keys: false,
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::evidence::Evidence;
 use crate::json::{self, RecordStyle};
 use crate::scan::Decoded;
 use crate::shape::Shape;
-use crate::{Position, ReadOptions, RowFault};
+use crate::{Malformed, Position, ReadOptions, RowFault};
 
 pub(crate) enum Grammar {
     Csv(Arc<Dialect>),
@@ -132,7 +132,7 @@ impl TextChunk {
         if root.has_endless_keys {
             shape.evidence |= Evidence::ENDLESS_KEYS;
         }
-        let arrays = builder.members(root, shape, "");
+        let arrays = builder.members(root, shape, &[]);
         let shown = shape.members.iter().enumerate().filter_map(|(place, member)| {
             member.shape.kept?;
             let (_, column) = root.members.iter().find(|(name, _)| *name == member.name)?;
@@ -157,8 +157,8 @@ impl TextChunk {
     fn encoding_faults(&self) -> impl Iterator<Item = RowFault> {
         self.invalid_bytes.iter().filter_map(|&at| {
             let row = self.spans.partition_point(|span| span.end as usize <= at);
-            let message = "the text is not UTF-8; name its encoding, as in --encoding windows-1252";
-            (self.spans.get(row)?.start as usize <= at).then(|| RowFault::malformed(row, message))
+            (self.spans.get(row)?.start as usize <= at)
+                .then(|| RowFault::malformed(row, Malformed::OtherEncoding))
         })
     }
 

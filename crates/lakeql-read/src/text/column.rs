@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, ListArray, StructArray, new_empty_array, new_null_array};
+use arrow_array::{
+    Array, ArrayRef, ListArray, MapArray, StructArray, new_empty_array, new_null_array,
+};
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field};
 
 use super::cell::{Cell, Cells, Column, Syntax};
 use super::scalar::ScalarParser;
 use super::value::{Text, moment_evidence};
-use crate::error::{excerpt, lift_to_lists};
+use crate::column_type::DateFormat;
 use crate::evidence::Evidence;
-use crate::shape::{Kind, Shape, Stray, dotted};
-use crate::types::DateFormat;
+use crate::fault::{excerpt, lift_to_lists};
+use crate::shape::{Kind, Shape, Stray, within};
+use crate::types::{entry_fields, entry_types};
 use crate::{Fault, Position, RowFault};
 
 pub(crate) struct ColumnBuilder<'a> {
@@ -29,21 +32,24 @@ impl ColumnBuilder<'_> {
         &mut self,
         parent: &Column<'_>,
         shape: &mut Shape,
-        path: &str,
+        path: &[String],
     ) -> Vec<Option<ArrayRef>> {
-        let mut columns: Vec<_> = parent.members.iter().collect();
+        let mut columns: Vec<_> =
+            parent.members.iter().filter(|(name, _)| shape.wants(name)).collect();
         if shape.rules.no_other_members {
             columns.retain(|(name, column)| {
                 let is_declared = shape.members.iter().any(|member| member.name == *name);
                 let undeclared = |cell: Cell| !is_declared && cell.syntax() != Syntax::Absent;
-                self.blame(column.cells, undeclared, |_| Fault::Undeclared(dotted(path, name)));
+                self.blame(column.cells, undeclared, |_| {
+                    Fault::Undeclared(within(path, name).join("."))
+                });
                 is_declared
             });
         }
         let places = shape.places(columns.iter().map(|(name, _)| *name), self.chunk);
         let mut arrays = vec![None; shape.members.len()];
         for ((name, column), place) in columns.into_iter().zip(places) {
-            let (member, path) = (&mut shape.members[place].shape, dotted(path, name));
+            let (member, path) = (&mut shape.members[place].shape, within(path, name));
             if member.rules.required {
                 self.require(parent.cells, column.cells.iter(), member, &path);
             }
@@ -52,19 +58,24 @@ impl ColumnBuilder<'_> {
         for (member, array) in shape.members.iter().zip(&arrays) {
             if member.shape.rules.required && array.is_none() {
                 let absent = std::iter::repeat(Cell::default());
-                self.require(parent.cells, absent, &member.shape, &dotted(path, &member.name));
+                self.require(parent.cells, absent, &member.shape, &within(path, &member.name));
             }
         }
         arrays
     }
 
-    pub(crate) fn array(&mut self, column: &Column<'_>, shape: &mut Shape, path: &str) -> ArrayRef {
+    pub(crate) fn array(
+        &mut self,
+        column: &Column<'_>,
+        shape: &mut Shape,
+        path: &[String],
+    ) -> ArrayRef {
         let cells = column.cells;
         if shape.rules.not_null {
             self.blame(
                 cells,
                 |cell| cell.syntax() == Syntax::Null,
-                |_| Fault::Required(path.into()),
+                |_| Fault::Required(path.join(".")),
             );
         }
         if column.has_endless_keys {
@@ -89,7 +100,11 @@ impl ColumnBuilder<'_> {
         match shape.kind() {
             Kind::Struct => self.structs(column, shape, path),
             Kind::List => self.lists(column, shape, path),
+            Kind::Scalar(data_type @ DataType::Map(..)) => {
+                self.maps(column, shape, &data_type, path)
+            }
             Kind::Scalar(data_type) => self.scalars(cells, shape, &data_type, path),
+            Kind::Void => new_null_array(&DataType::Null, cells.len()),
             Kind::Undecided => self.scalars(cells, shape, &DataType::Utf8, path),
         }
     }
@@ -127,7 +142,7 @@ impl ColumnBuilder<'_> {
         cells: Cells<'_>,
         shape: &mut Shape,
         data_type: &DataType,
-        path: &str,
+        path: &[String],
     ) -> ArrayRef {
         let mut parser = ScalarParser {
             text: self.text,
@@ -148,7 +163,7 @@ impl ColumnBuilder<'_> {
         array
     }
 
-    fn structs(&mut self, column: &Column<'_>, shape: &mut Shape, path: &str) -> ArrayRef {
+    fn structs(&mut self, column: &Column<'_>, shape: &mut Shape, path: &[String]) -> ArrayRef {
         let rows = column.cells.len();
         let nulls = self.containers(column.cells, Syntax::Object, shape, path);
         let arrays = self.members(column, shape, path);
@@ -163,7 +178,7 @@ impl ColumnBuilder<'_> {
         }
     }
 
-    fn lists(&mut self, column: &Column<'_>, shape: &mut Shape, path: &str) -> ArrayRef {
+    fn lists(&mut self, column: &Column<'_>, shape: &mut Shape, path: &[String]) -> ArrayRef {
         let nulls = self.containers(column.cells, Syntax::List, shape, path);
         let (items, offsets) = match &column.items {
             Some((items, offsets)) => {
@@ -181,13 +196,50 @@ impl ColumnBuilder<'_> {
         Arc::new(ListArray::new(Arc::new(item), offsets, items, nulls))
     }
 
+    /// JSON objects as maps of the given type, which no value widens.
+    fn maps(
+        &mut self,
+        column: &Column<'_>,
+        shape: &Shape,
+        map: &DataType,
+        path: &[String],
+    ) -> ArrayRef {
+        let Some((DataType::Utf8, value_type)) = entry_types(map) else {
+            return self.scalars(column.cells, &mut shape.clone(), map, path);
+        };
+        let nulls = self.containers(column.cells, Syntax::Object, shape, path);
+        let Some((values, offsets)) = &column.items else {
+            return new_null_array(map, column.cells.len());
+        };
+        let faults = self.faults.len();
+        let keys = self.scalars(column.keys, &mut Shape::default(), &DataType::Utf8, path);
+        let mut value_shape = Shape::of_type(value_type, shape.origin());
+        value_shape.close();
+        let mut array = self.array(values, &mut value_shape, path);
+        if array.data_type() != value_type {
+            let text = self.text;
+            let fault = |cell| misfit(text, cell, value_type, shape, path);
+            self.blame(values.cells, |cell| !cell.is_null(), fault);
+            array = new_null_array(value_type, array.len());
+        }
+        lift_to_lists(&mut self.faults[faults..], offsets);
+        let entries = StructArray::new(
+            entry_fields(DataType::Utf8, value_type.clone()),
+            vec![keys, array],
+            None,
+        );
+        let entry = Arc::new(Field::new("key_value", entries.data_type().clone(), false));
+        let offsets = OffsetBuffer::new(offsets.to_vec().into());
+        Arc::new(MapArray::new(entry, offsets, entries, nulls, false))
+    }
+
     /// The nulls of a column of objects or lists. Any other value is a fault.
     fn containers(
         &mut self,
         cells: Cells<'_>,
         syntax: Syntax,
         shape: &Shape,
-        path: &str,
+        path: &[String],
     ) -> Option<NullBuffer> {
         if cells.iter().all(|cell| cell.syntax() == syntax) {
             return None;
@@ -206,14 +258,14 @@ impl ColumnBuilder<'_> {
         parents: Cells<'_>,
         cells: impl Iterator<Item = Cell>,
         shape: &Shape,
-        path: &str,
+        path: &[String],
     ) {
         for (row, (parent, cell)) in parents.iter().zip(cells).enumerate() {
             // An empty CSV field is its only way to write null.
             let is_csv = parent.syntax() == Syntax::Field;
             let is_missing = cell.syntax() == Syntax::Absent && (shape.rules.not_null || !is_csv);
             if is_missing && !parent.is_null() {
-                self.faults.push(RowFault { row, fault: Fault::Required(path.into()) });
+                self.faults.push(RowFault { row, fault: Fault::Required(path.join(".")) });
             }
         }
     }
@@ -234,19 +286,14 @@ pub(crate) fn misfit(
     cell: Cell,
     expected: &DataType,
     shape: &Shape,
-    column: &str,
+    path: &[String],
 ) -> Fault {
-    let (column, value) = (column.to_owned(), excerpt(text.bytes(cell)));
     let moment = shape.date_format().and_then(|format| text.moment(cell, Some(format)));
     if let (Some(DateFormat::Pattern(pattern)), None) = (shape.date_format(), moment) {
+        let (column, value) = (path.join("."), excerpt(text.bytes(cell)));
         return Fault::Pattern { column, value, pattern: pattern.to_string() };
     }
     let found = moment.and_then(|moment| moment_evidence(moment).scalar_type());
-    Fault::Misfit {
-        column,
-        expected: expected.clone(),
-        found: found.unwrap_or_else(|| text.own_type(cell)),
-        value,
-        origin: shape.origin(),
-    }
+    let found = found.unwrap_or_else(|| text.own_type(cell));
+    Fault::misfit(path, (expected.clone(), shape.origin()), found, text.bytes(cell))
 }

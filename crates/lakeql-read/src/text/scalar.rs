@@ -14,10 +14,11 @@ use super::cell::{Cell, Cells, Syntax};
 use super::number::{Number, plain_double, plain_integer};
 use super::search::load;
 use super::value::{Clock, Text, boolean, days, non_finite};
+use crate::column_type::DateFormat;
 use crate::evidence::Evidence;
 use crate::into_strings;
 use crate::json::minify;
-use crate::types::{DateFormat, TypeOrigin};
+use crate::types::TypeOrigin;
 
 /// Each type has a quick parser for its usual spelling, which teaches inference nothing new, and
 /// a thorough one for the rest, whose evidence is kept.

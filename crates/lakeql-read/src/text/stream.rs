@@ -10,9 +10,9 @@ use super::chunk::{Grammar, TextChunk};
 use super::search::PADDING;
 use crate::csv::Dialect;
 use crate::json::Framing;
-use crate::source::ByteStream;
+use crate::source::opened::ByteStream;
 use crate::spellings::Spellings;
-use crate::{Format, MAX_RECORD_BYTES, Position, ReadError, ReadOptions};
+use crate::{Format, MAX_RECORD_BYTES, Note, OptionError, Position, ReadError, ReadOptions};
 
 /// The text that has been read and not yet handed on.
 pub(crate) struct Pending {
@@ -88,7 +88,7 @@ impl TextStream {
         bytes: ByteStream,
         format: Format,
         options: &ReadOptions,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
         spellings: &mut Spellings,
     ) -> Result<Self, ReadError> {
         const FIRST_READ: usize = 64 << 10;
@@ -146,9 +146,9 @@ impl TextStream {
 pub(crate) fn encoding(options: &ReadOptions) -> Result<Option<&'static Encoding>, ReadError> {
     let find = |label: &str| {
         let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
-        known(label).or_else(|| known(&label.replace('-', ""))).ok_or_else(|| {
-            ReadError::Option(format!("{label:?} is not an encoding; try windows-1252 or utf-16le"))
-        })
+        known(label)
+            .or_else(|| known(&label.replace('-', "")))
+            .ok_or_else(|| OptionError::Encoding(label.to_owned()).into())
     };
     options.encoding.as_deref().map(find).transpose()
 }

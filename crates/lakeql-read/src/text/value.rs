@@ -6,8 +6,9 @@ use lakeql_partition::time::Moment;
 
 use super::cell::{Cell, Syntax};
 use super::number::Number;
+use crate::column_type::DateFormat;
 use crate::evidence::Evidence;
-use crate::types::{DateFormat, list_of};
+use crate::types::list_of;
 
 const SECONDS_PER_DAY: i64 = 86_400;
 const NANOS_PER_SECOND: i64 = 1_000_000_000;

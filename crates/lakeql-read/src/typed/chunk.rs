@@ -1,18 +1,19 @@
 //! A run of typed rows, and its conversion to the input's one schema.
 
+use std::slice;
+
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_cast::display::array_value_to_string;
-use arrow_schema::{ArrowError, DataType, Fields, TimeUnit};
+use arrow_schema::{DataType, Fields, TimeUnit};
 
 use super::convert::{Converter, needs_nanos, unwrapped, used_items};
 use crate::evidence::Evidence;
 use crate::scan::Decoded;
 use crate::shape::Shape;
+use crate::source::Batches;
 use crate::types::{item_type, storable, timestamp};
 use crate::{Fault, MAX_DEPTH, Position, ReadError, ReadOptions};
-
-pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 
 pub(crate) struct TypedChunk {
     fields: Fields,
@@ -43,18 +44,21 @@ impl TypedChunk {
     ) -> Result<Option<Decoded>, ReadError> {
         self.start.line += self.current.take().map_or(0, |batch| batch.num_rows() as u64);
         let Some(batch) = self.batches.next() else { return Ok(None) };
-        let batch = batch.map_err(|error| ReadError::format(&self.start.file, error))?;
+        let batch = batch.map_err(|error| {
+            ReadError::decode(&self.start.file, "cannot decode its rows", error)
+        })?;
         let places = shape.places(self.fields.iter().map(|field| field.name().as_str()), chunk);
         let mut converter = Converter { zone: options.time_zone, faults: Vec::new() };
         let mut arrays = vec![None; shape.members.len()];
         for (array, place) in batch.columns().iter().zip(places) {
             let member = &mut shape.members[place];
             observe_nanos(array, &mut member.shape);
-            arrays[place] = Some(converter.column(array, &member.shape, &member.name));
+            arrays[place] =
+                Some(converter.column(array, &member.shape, slice::from_ref(&member.name)));
         }
         let rows = self.current.insert(batch).num_rows();
         for (member, _) in shape.members.iter().zip(&arrays).filter(|(_, array)| array.is_none()) {
-            converter.note_absent(&member.shape, &member.name, rows);
+            converter.note_absent(&member.shape, slice::from_ref(&member.name), rows);
         }
         Ok(Some(Decoded { rows, arrays, faults: converter.faults }))
     }
@@ -67,7 +71,8 @@ impl TypedChunk {
     pub(crate) fn raw_record(&self, row: usize) -> String {
         let columns = self.current.iter().flat_map(RecordBatch::columns);
         let text = |array: &ArrayRef| {
-            array.is_valid(row).then(|| array_value_to_string(array, row).ok()).flatten()
+            let has_value = array.is_valid(row) && !array.data_type().is_null();
+            has_value.then(|| array_value_to_string(array, row).ok()).flatten()
         };
         let members = self
             .fields

@@ -11,9 +11,9 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields, TimeUnit};
 use lakeql_partition::Tz;
 
-use crate::error::{excerpt, lift_to_lists};
 use crate::evidence::Evidence;
-use crate::shape::{Member, Shape, dotted};
+use crate::fault::{Malformed, lift_to_lists};
+use crate::shape::{Member, Shape, within};
 use crate::text::cell::{Cell, Cells, Syntax};
 use crate::text::column::misfit;
 use crate::text::scalar::ScalarParser;
@@ -23,7 +23,7 @@ use crate::types::{TypeOrigin, digits, storable, timestamp};
 use crate::{Fault, RowFault};
 
 /// Converts `array` to the type that a table has for `column`. Struct fields are matched by name,
-/// and absent ones are null. A row whose value would change is null, and is listed.
+/// and absent ones are null. `Null` converts to any type. A row whose value would change is null, and is listed.
 pub fn convert(
     array: &ArrayRef,
     data_type: &DataType,
@@ -32,7 +32,7 @@ pub fn convert(
 ) -> (ArrayRef, Vec<RowFault>) {
     let shape = Shape::of_type(data_type, TypeOrigin::Table);
     let mut converter = Converter { zone, faults: Vec::new() };
-    (converter.column(array, &shape, column), converter.faults)
+    (converter.column(array, &shape, &[column.to_owned()]), converter.faults)
 }
 
 fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
@@ -46,7 +46,7 @@ pub(crate) struct Converter {
 
 impl Converter {
     /// A top-level column. Text may stay a dictionary there.
-    pub(crate) fn column(&mut self, array: &ArrayRef, shape: &Shape, path: &str) -> ArrayRef {
+    pub(crate) fn column(&mut self, array: &ArrayRef, shape: &Shape, path: &[String]) -> ArrayRef {
         if let DataType::Dictionary(_, values) = array.data_type()
             && values.is_string()
             && shape.data_type() == DataType::Utf8
@@ -58,17 +58,18 @@ impl Converter {
     }
 
     /// Fails all `rows`, if the column that they lack is required.
-    pub(crate) fn note_absent(&mut self, shape: &Shape, path: &str, rows: usize) {
+    pub(crate) fn note_absent(&mut self, shape: &Shape, path: &[String], rows: usize) {
         if shape.rules.required {
             self.lack_value(0..rows, path);
         }
     }
 
-    fn lack_value(&mut self, rows: impl Iterator<Item = usize>, path: &str) {
-        self.faults.extend(rows.map(|row| RowFault { row, fault: Fault::Required(path.into()) }));
+    fn lack_value(&mut self, rows: impl Iterator<Item = usize>, path: &[String]) {
+        self.faults
+            .extend(rows.map(|row| RowFault { row, fault: Fault::Required(path.join(".")) }));
     }
 
-    fn array(&mut self, array: &ArrayRef, shape: &Shape, path: &str) -> ArrayRef {
+    fn array(&mut self, array: &ArrayRef, shape: &Shape, path: &[String]) -> ArrayRef {
         let target = shape.data_type();
         if shape.rules.required
             && shape.rules.not_null
@@ -88,18 +89,14 @@ impl Converter {
         })
     }
 
-    fn blame_every_value(&mut self, array: &ArrayRef, shape: &Shape, path: &str) {
+    fn blame_every_value(&mut self, array: &ArrayRef, shape: &Shape, path: &[String]) {
         let nulls = array.logical_nulls();
         let has_value = |row: &usize| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*row));
         for row in (0..array.len()).filter(has_value) {
             let value = array_value_to_string(array, row).unwrap_or_default();
-            let fault = Fault::Misfit {
-                column: path.to_owned(),
-                expected: shape.data_type(),
-                found: storable(array.data_type()),
-                value: excerpt(value.as_bytes()),
-                origin: shape.origin(),
-            };
+            let expected = (shape.data_type(), shape.origin());
+            let fault =
+                Fault::misfit(path, expected, storable(array.data_type()), value.as_bytes());
             self.faults.push(RowFault { row, fault });
         }
     }
@@ -109,7 +106,7 @@ impl Converter {
         array: &ArrayRef,
         shape: &Shape,
         target: &DataType,
-        path: &str,
+        path: &[String],
     ) -> Result<ArrayRef, ArrowError> {
         let array = unwrapped(array)?;
         let faults = self.faults.len();
@@ -128,8 +125,8 @@ impl Converter {
             (DataType::Map(..), DataType::Map(entry, _)) => {
                 Arc::new(self.maps(array.as_map(), entry, shape.origin(), path)?)
             }
-            (from, to) if from.is_nested() || to.is_nested() => {
-                return Err(ArrowError::CastError(path.into()));
+            (from, to) if from.is_nested() || to.is_nested() || to.is_null() => {
+                return Err(ArrowError::CastError(path.join(".")));
             }
             _ => return self.scalars(&array, shape, target, path),
         };
@@ -145,10 +142,10 @@ impl Converter {
         array: &StructArray,
         fields: &Fields,
         shape: &Shape,
-        path: &str,
+        path: &[String],
     ) -> Result<StructArray, ArrowError> {
         let convert = |(member, field): (&Member, &FieldRef)| {
-            let path = &dotted(path, &member.name);
+            let path = &within(path, &member.name);
             let Some(column) = array.column_by_name(&member.name) else {
                 self.note_absent(&member.shape, path, array.len());
                 return new_null_array(field.data_type(), array.len());
@@ -169,10 +166,10 @@ impl Converter {
         map: &MapArray,
         entry: &FieldRef,
         origin: TypeOrigin,
-        path: &str,
+        path: &[String],
     ) -> Result<MapArray, ArrowError> {
         let DataType::Struct(pair) = entry.data_type() else {
-            return Err(ArrowError::CastError(path.into()));
+            return Err(ArrowError::CastError(path.join(".")));
         };
         let (offsets, entries) = used_items(map.offsets(), map.entries());
         let faults = self.faults.len();
@@ -190,7 +187,7 @@ impl Converter {
         array: &ArrayRef,
         shape: &Shape,
         target: &DataType,
-        path: &str,
+        path: &[String],
     ) -> Result<ArrayRef, ArrowError> {
         if let Some(converted) = exact_cast(array, target) {
             return Ok(converted);
@@ -224,17 +221,16 @@ impl Converter {
     }
 
     /// Prints one value at a time, to blame only those that are out of their type's range.
-    fn printable(&mut self, array: &ArrayRef, path: &str) -> Result<ArrayRef, ArrowError> {
+    fn printable(&mut self, array: &ArrayRef, path: &[String]) -> Result<ArrayRef, ArrowError> {
         if array.data_type().primitive_width().is_none() {
-            return Err(ArrowError::CastError(path.into()));
+            return Err(ArrowError::CastError(path.join(".")));
         }
         let values = ArrayFormatter::try_new(array, &FormatOptions::new())?;
         let print = |row| {
             let printed = array.is_valid(row).then(|| values.value(row).try_to_string())?;
             let blame = |error: &ArrowError| {
-                let message =
-                    format!("column {path:?} is out of range; write it as text ({error})");
-                self.faults.push(RowFault::malformed(row, message));
+                let (column, cause) = (path.join("."), error.to_string());
+                self.faults.push(RowFault::malformed(row, Malformed::OutOfRange { column, cause }));
             };
             printed.inspect_err(blame).ok()
         };

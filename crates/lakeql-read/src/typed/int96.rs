@@ -8,7 +8,9 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader
 use parquet::basic::Type as PhysicalType;
 use parquet::errors::Result;
 
-use crate::source::Seekable;
+use super::pages::Pages;
+use crate::options::ChunkSize;
+use crate::source::stored::Stored;
 
 /// What one leaf column's values have shown.
 #[derive(Clone, Copy, Default)]
@@ -18,9 +20,10 @@ pub(super) struct Needs {
     pub(super) range: bool,
 }
 
-/// The needs of each leaf, from reading the INT96 columns in both units.
+/// The needs of each leaf, from reading the INT96 columns among `leaves` in both units.
 pub(super) fn needs(
-    file: &Seekable,
+    file: &Stored,
+    leaves: &[usize],
     in_micros: &ArrowReaderMetadata,
     in_nanos: impl FnOnce() -> ArrowReaderMetadata,
 ) -> Result<Vec<Needs>> {
@@ -29,23 +32,29 @@ pub(super) fn needs(
     let is_int96 = |leaf: usize| schema.column(leaf).physical_type() == PhysicalType::INT96;
     let root = |leaf| schema.get_column_root_idx(leaf);
     // Whole top-level columns, since half of a map cannot be read.
-    let roots: Vec<usize> = (0..needs.len()).filter(|&leaf| is_int96(leaf)).map(root).collect();
+    let roots: Vec<usize> =
+        leaves.iter().copied().filter(|&leaf| is_int96(leaf)).map(root).collect();
     if roots.is_empty() {
         return Ok(needs);
     }
     let read_leaves: Vec<usize> =
         (0..needs.len()).filter(|&leaf| roots.contains(&root(leaf))).collect();
-    let read = |metadata: ArrowReaderMetadata| {
-        ParquetRecordBatchReaderBuilder::new_with_metadata(file.open()?, metadata)
-            .with_projection(ProjectionMask::leaves(schema, read_leaves.clone()))
-            .with_batch_size(8192)
-            .build()
-    };
-    for (nanos, micros) in read(in_nanos())?.zip(read(in_micros.clone())?) {
-        let arrays = leaves_of(&nanos?).into_iter().zip(leaves_of(&micros?));
-        for (&leaf, (nanos, micros)) in read_leaves.iter().zip(arrays) {
-            if is_int96(leaf) {
-                needs[leaf].observe(&nanos, &micros);
+    let in_nanos = in_nanos();
+    for (index, group) in in_micros.metadata().row_groups().iter().enumerate() {
+        let read = |metadata: &ArrowReaderMetadata| {
+            let pages = Pages::streamed(file, group, &read_leaves, ChunkSize::default().max_bytes);
+            ParquetRecordBatchReaderBuilder::new_with_metadata(pages, metadata.clone())
+                .with_row_groups(vec![index])
+                .with_projection(ProjectionMask::leaves(schema, read_leaves.clone()))
+                .with_batch_size(8192)
+                .build()
+        };
+        for (nanos, micros) in read(&in_nanos)?.zip(read(in_micros)?) {
+            let arrays = leaves_of(&nanos?).into_iter().zip(leaves_of(&micros?));
+            for (&leaf, (nanos, micros)) in read_leaves.iter().zip(arrays) {
+                if is_int96(leaf) {
+                    needs[leaf].observe(&nanos, &micros);
+                }
             }
         }
     }

@@ -1,26 +1,38 @@
 //! The parquet crate reads an interval without its months, so a file that has any is refused.
 
+use std::sync::Arc;
+
 use parquet::basic::ConvertedType;
-use parquet::column::reader::ColumnReader;
+use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::Result;
-use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::schema::types::SchemaDescriptor;
+use parquet::file::metadata::ParquetMetaData;
+use parquet::file::serialized_reader::SerializedPageReader;
 
-use crate::source::Seekable;
+use super::pages::Pages;
+use crate::options::ChunkSize;
+use crate::source::stored::Stored;
 
-/// The first column that has an interval of a month or more.
+/// The first of `leaves` that has an interval of a month or more.
 pub(super) fn column_with_months(
-    file: &Seekable,
-    schema: &SchemaDescriptor,
+    file: &Stored,
+    footer: &ParquetMetaData,
+    leaves: &[usize],
 ) -> Result<Option<String>> {
-    let leaves = schema.columns().iter().enumerate();
-    for (leaf, column) in
-        leaves.filter(|(_, column)| column.converted_type() == ConvertedType::INTERVAL)
-    {
-        let reader = SerializedFileReader::new(file.open()?)?;
-        for group in 0..reader.num_row_groups() {
-            if has_months(reader.get_row_group(group)?.get_column_reader(leaf)?)? {
-                return Ok(Some(column.path().string()));
+    let schema = footer.file_metadata().schema_descr();
+    let is_interval =
+        |leaf: &&usize| schema.column(**leaf).converted_type() == ConvertedType::INTERVAL;
+    for &leaf in leaves.iter().filter(is_interval) {
+        for group in footer.row_groups() {
+            let pages =
+                Arc::new(Pages::streamed(file, group, &[leaf], ChunkSize::default().max_bytes));
+            let pages = SerializedPageReader::new(
+                pages,
+                group.column(leaf),
+                group.num_rows() as usize,
+                None,
+            )?;
+            if has_months(get_column_reader(schema.column(leaf), Box::new(pages)))? {
+                return Ok(Some(schema.column(leaf).path().string()));
             }
         }
     }

@@ -6,19 +6,20 @@ use std::iter;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, SchemaRef};
 
-use super::chunk::Batches;
 use super::range_index::RangeIndex;
-use crate::source::{ByteStream, Opened, Seekable, Source};
+use crate::source::Batches;
+use crate::source::opened::{ByteStream, Opened};
+use crate::source::stored::Stored;
 
-pub(super) fn open(source: &Source, opened: Opened) -> Result<(SchemaRef, Batches), ArrowError> {
+pub(super) fn open(opened: Opened) -> Result<(SchemaRef, Batches), ArrowError> {
     match opened.start.starts_with(b"ARROW1") {
-        true => open_file(&Seekable::new(source, opened)?),
+        true => open_file(&opened.into_stored()?),
         false => open_stream(opened.bytes),
     }
 }
 
-fn open_file(file: &Seekable) -> Result<(SchemaRef, Batches), ArrowError> {
-    let read = |columns| FileReader::try_new_buffered(file.open()?, columns);
+fn open_file(file: &Stored) -> Result<(SchemaRef, Batches), ArrowError> {
+    let read = |columns| FileReader::try_new_buffered(file.reader(0), columns);
     let rows =
         || read(Some(Vec::new())).ok()?.map(|batch| Some(batch.ok()?.num_rows() as i64)).sum();
     let reader = read(None)?;

@@ -5,6 +5,8 @@ pub(crate) mod convert;
 mod int96;
 mod intervals;
 mod ipc;
+mod narrowing;
+mod pages;
 pub(crate) mod parquet;
 mod range_index;
 pub(crate) mod stream;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
+use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields, SchemaRef, TimeUnit};
+use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
@@ -15,114 +16,192 @@ use parquet::file::metadata::{
 };
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::chunk::Batches;
-use super::convert::text_dictionary;
-use super::int96;
 use super::intervals::column_with_months;
+use super::narrowing::{with_exact_types, with_narrow_types};
+use super::pages::Pages;
 use super::range_index::RangeIndex;
-use crate::scan::ChunkSize;
-use crate::source::Seekable;
+use crate::error::ReadError;
+use crate::options::ChunkSize;
+use crate::remedy::Note;
+use crate::source::Batches;
+use crate::source::ranged::AHEAD_BYTES;
+use crate::source::stored::Stored;
 use crate::types::{storable, timestamp};
 
+const UNREADABLE: &str = "not readable as Parquet; is it cut short?";
+/// A remote row group up to this size is held whole however small the chunks are, so that threads
+/// can share it.
+const HELD_GROUP_BYTES: usize = 32 << 20;
+const MAX_GROUPS_AHEAD: usize = 16;
+
 pub(super) struct ParquetFile {
-    file: Arc<Seekable>,
+    file: Stored,
     metadata: ArrowReaderMetadata,
     index: Option<RangeIndex>,
-    /// The next row group, the next row in it, and that row's place in the file.
-    group: usize,
-    row: usize,
+    /// The top-level columns that are read, and the leaves within them.
+    roots: Vec<usize>,
+    leaves: Vec<usize>,
+    /// The row group that is partly handed out, and the index of the next.
+    current: Option<Group>,
+    next_group: usize,
     rows_before: usize,
+}
+
+struct Group {
+    index: usize,
+    pages: Pages,
+    /// The rows that are not handed out yet.
+    rows: Range<usize>,
+    row_bytes: usize,
 }
 
 pub(super) enum Slice {
     Independent(Batches, usize),
-    /// A large row group with lists, where reaching a row means decoding those before it.
+    /// A large row group in which reaching a row means decoding or fetching those before it.
     InTurn(Batches),
 }
 
 impl ParquetFile {
-    /// The error is the fault and its remedy.
-    pub(super) fn open(file: Seekable, note: &mut dyn FnMut(String)) -> Result<Self, String> {
-        let unreadable = |error| format!("not readable as Parquet; is it cut short? ({error})");
-        let footer = || ParquetMetaDataReader::new().parse_and_finish(&file.open()?);
-        let footer = Arc::new(footer().map_err(unreadable)?);
-        let declared =
+    /// Reads the footer. [`select`](Self::select) comes next.
+    pub(super) fn open(file: Stored, name: &str) -> Result<Self, ReadError> {
+        let footer = ParquetMetaDataReader::new().parse_and_finish(&Pages::unplanned(&file));
+        let footer = Arc::new(footer.map_err(|error| ReadError::decode(name, UNREADABLE, error))?);
+        let metadata =
             ArrowReaderMetadata::try_new(footer, ArrowReaderOptions::new()).map_err(|error| {
-                format!("a column's type is not supported; write it as text or a decimal ({error})")
+                let context = "a column's type is not supported; write it as text or a decimal";
+                ReadError::decode(name, context, error)
             })?;
-        if let Some(column) =
-            column_with_months(&file, declared.parquet_schema()).map_err(unreadable)?
-        {
-            return Err(format!(
+        let pandas = metadata.schema().metadata().get(RangeIndex::KEY);
+        let index = RangeIndex::of(pandas, metadata.schema(), || Some(rows(metadata.metadata())));
+        let roots = (0..metadata.schema().fields().len()).collect();
+        let leaves = Vec::new();
+        Ok(Self {
+            file,
+            metadata,
+            index,
+            roots,
+            leaves,
+            current: None,
+            next_group: 0,
+            rows_before: 0,
+        })
+    }
+
+    /// Keeps those columns of [`schema`](Self::schema), and settles their types.
+    pub(super) fn select(
+        &mut self,
+        columns: &[usize],
+        name: &str,
+        notes: &mut Vec<Note>,
+    ) -> Result<(), ReadError> {
+        let added = usize::from(self.index.is_some());
+        self.index.take_if(|_| !columns.contains(&0));
+        self.roots = columns.iter().filter_map(|column| column.checked_sub(added)).collect();
+        let schema = self.metadata.parquet_schema();
+        let is_read =
+            |leaf: &usize| self.roots.binary_search(&schema.get_column_root_idx(*leaf)).is_ok();
+        self.leaves = (0..schema.num_columns()).filter(is_read).collect();
+
+        let unreadable = |error| ReadError::decode(name, UNREADABLE, error);
+        let months = column_with_months(&self.file, self.metadata.metadata(), &self.leaves);
+        if let Some(column) = months.map_err(unreadable)? {
+            let why = format!(
                 "column {column:?} has intervals of months, which cannot be read; write it as text"
-            ));
+            );
+            return Err(ReadError::format(name, why));
         }
-        let metadata = with_exact_types(&file, &declared, note).map_err(unreadable)?;
-        let footer = metadata.metadata().file_metadata();
-        let mut pairs = footer.key_value_metadata().into_iter().flatten();
-        let pandas =
-            pairs.find(|pair| pair.key == RangeIndex::KEY).and_then(|pair| pair.value.as_ref());
-        let index = RangeIndex::of(pandas, metadata.schema(), || Some(footer.num_rows()));
-        Ok(Self { file: Arc::new(file), metadata, index, group: 0, row: 0, rows_before: 0 })
+        let note = &mut |text| notes.push(Note::new(format!("{name}: {text}"), []));
+        self.metadata =
+            with_exact_types(&self.file, &self.leaves, &self.metadata, note).map_err(unreadable)?;
+        Ok(())
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
         let stored = self.metadata.schema();
-        self.index.as_ref().map_or_else(|| stored.clone(), |index| index.before(stored))
+        let read = stored.project(&self.roots).map_or_else(|_| stored.clone(), Arc::new);
+        self.index.as_ref().map_or_else(|| read.clone(), |index| index.before(&read))
     }
 
     pub(super) fn rows(&self) -> i64 {
-        self.metadata.metadata().file_metadata().num_rows()
+        rows(self.metadata.metadata())
     }
 
     pub(super) fn next_slice(&mut self, size: ChunkSize) -> Option<Slice> {
-        let (index, start) = (self.group, self.row);
-        let group = self.metadata.metadata().row_groups().get(index)?;
-        let rows = usize::try_from(group.num_rows()).unwrap_or(0);
-        let row_bytes = decoded_bytes(group, &self.file).div_ceil(rows.max(1)).max(1);
-        let slices = ((rows - start).saturating_mul(row_bytes)).div_ceil(size.max_bytes).max(1);
-        let has_lists =
-            group.columns().iter().any(|column| column.column_descr().max_rep_level() > 0);
-        let end = if has_lists { rows } else { start + (rows - start).div_ceil(slices) };
-        (self.group, self.row) = if end == rows { (index + 1, 0) } else { (index, end) };
+        let mut group = self.current.take().or_else(|| self.enter_next_group(size))?;
+        let Range { start, end } = group.rows;
+        let slices =
+            group.rows.len().saturating_mul(group.row_bytes).div_ceil(size.max_bytes).max(1);
+        let schema = self.metadata.parquet_schema();
+        let has_lists = self.leaves.iter().any(|&leaf| schema.column(leaf).max_rep_level() > 0);
+        let is_in_turn = slices > 1 && (has_lists || group.pages.is_streamed);
+        let count = if is_in_turn { end - start } else { (end - start).div_ceil(slices) };
 
-        let mut batches = self.batches(index, start..end, (size.batch_bytes / row_bytes).max(1));
+        let batch_rows = (size.batch_bytes / group.row_bytes).max(1);
+        let mut batches = self.batches(&group, start..start + count, batch_rows);
         if let Some(index) = self.index.clone() {
             batches = index.add_to(batches, self.rows_before as i64);
         }
-        self.rows_before += end - start;
-        Some(if has_lists && slices > 1 {
-            Slice::InTurn(batches)
-        } else {
-            Slice::Independent(batches, end - start)
-        })
+        self.rows_before += count;
+        group.rows.start += count;
+        self.current = Some(group).filter(|group| !group.rows.is_empty());
+        Some(if is_in_turn { Slice::InTurn(batches) } else { Slice::Independent(batches, count) })
     }
 
-    /// Opens the file only when the first batch is asked for.
-    fn batches(&self, group: usize, rows: Range<usize>, batch_rows: usize) -> Batches {
-        let (file, metadata) = (self.file.clone(), self.metadata.clone());
-        let open = move || -> Result<_, ArrowError> {
-            let is_whole = rows.len() as i64 == metadata.metadata().row_group(group).num_rows();
-            let builder =
-                ParquetRecordBatchReaderBuilder::new_with_metadata(file.open()?, metadata)
-                    .with_row_groups(vec![group])
-                    .with_batch_size(
-                        rows.len().div_ceil(rows.len().div_ceil(batch_rows).max(1)).max(1),
-                    );
-            Ok(if is_whole {
-                builder
-            } else {
-                builder.with_offset(rows.start).with_limit(rows.len())
+    fn enter_next_group(&mut self, size: ChunkSize) -> Option<Group> {
+        let index = self.next_group;
+        let (group, later) = self.metadata.metadata().row_groups().get(index..)?.split_first()?;
+        let pages = self.pages(group, size).with_kept_bytes();
+        pages.hint(u64::MAX);
+        if matches!(self.file, Stored::Ranged(_)) {
+            let mut room = AHEAD_BYTES.max(size.max_bytes as u64);
+            for group in later.iter().take(MAX_GROUPS_AHEAD) {
+                room = room.saturating_sub(self.pages(group, size).hint(room));
             }
-            .build()?)
-        };
-        Box::new(std::iter::once_with(open).flat_map(|reader| -> Batches {
+        }
+        let rows = usize::try_from(group.num_rows()).unwrap_or(0);
+        let row_bytes = decoded_bytes(group, &self.leaves, &pages).div_ceil(rows.max(1)).max(8);
+        self.next_group += 1;
+        Some(Group { index, pages, rows: 0..rows, row_bytes })
+    }
+
+    fn pages(&self, group: &RowGroupMetaData, size: ChunkSize) -> Pages {
+        let lengths = self.leaves.iter().map(|&leaf| group.column(leaf).compressed_size());
+        let length = usize::try_from(lengths.fold(0, i64::saturating_add)).unwrap_or(0);
+        match self.file {
+            Stored::Ranged(_) if length > HELD_GROUP_BYTES.max(2 * size.max_bytes) => {
+                Pages::streamed(&self.file, group, &self.leaves, size.max_bytes)
+            }
+            _ => Pages::held(&self.file, group, &self.leaves),
+        }
+    }
+
+    /// Reads nothing until the first batch is asked for.
+    fn batches(&self, group: &Group, rows: Range<usize>, batch_rows: usize) -> Batches {
+        let is_whole =
+            rows.len() as i64 == self.metadata.metadata().row_group(group.index).num_rows();
+        let columns = ProjectionMask::leaves(self.metadata.parquet_schema(), self.leaves.clone());
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
+            group.pages.clone(),
+            self.metadata.clone(),
+        )
+        .with_row_groups(vec![group.index])
+        .with_projection(columns)
+        .with_batch_size(rows.len().div_ceil(rows.len().div_ceil(batch_rows).max(1)).max(1));
+        if !is_whole {
+            builder = builder.with_offset(rows.start).with_limit(rows.len());
+        }
+        Box::new(std::iter::once_with(|| builder.build()).flat_map(|reader| -> Batches {
             match reader {
                 Ok(reader) => Box::new(reader),
-                Err(error) => Box::new(std::iter::once(Err(error))),
+                Err(error) => Box::new(std::iter::once(Err(ArrowError::from(error)))),
             }
         }))
     }
+}
+
+/// Some writers leave the footer's own count at 0.
+fn rows(footer: &ParquetMetaData) -> i64 {
+    footer.row_groups().iter().map(RowGroupMetaData::num_rows).fold(0, i64::saturating_add)
 }
 
 /// The columns of a Parquet file in [`storable`] types, as far as its footer alone can tell.
@@ -140,10 +219,10 @@ pub fn footer_fields(footer: ParquetMetaData) -> Result<Fields> {
     Ok(with_narrow_types(&declared, &|_| false).schema().fields().iter().map(field).collect())
 }
 
-fn decoded_bytes(group: &RowGroupMetaData, file: &Seekable) -> usize {
-    let bytes = group.columns().iter().map(|column| {
+fn decoded_bytes(group: &RowGroupMetaData, leaves: &[usize], pages: &Pages) -> usize {
+    let bytes = leaves.iter().map(|&leaf| group.column(leaf)).map(|column| {
         let by_dictionary =
-            || Some(mean_word_length(column, file)?.saturating_mul(column.num_values()));
+            || Some(mean_word_length(column, pages)?.saturating_mul(column.num_values()));
         let text = column.unencoded_byte_array_data_bytes().or_else(by_dictionary).unwrap_or(0);
         column.uncompressed_size().max(text).max(column.num_values().saturating_mul(8))
     });
@@ -151,91 +230,9 @@ fn decoded_bytes(group: &RowGroupMetaData, file: &Seekable) -> usize {
 }
 
 /// A small column of dictionary codes can stand for any amount of text.
-fn mean_word_length(column: &ColumnChunkMetaData, file: &Seekable) -> Option<i64> {
+fn mean_word_length(column: &ColumnChunkMetaData, pages: &Pages) -> Option<i64> {
     column.dictionary_page_offset().filter(|_| column.column_type() == PhysicalType::BYTE_ARRAY)?;
-    let mut pages = SerializedPageReader::new(Arc::new(file.open().ok()?), column, 0, None).ok()?;
+    let mut pages = SerializedPageReader::new(Arc::new(pages.clone()), column, 0, None).ok()?;
     let dictionary = pages.get_next_page().ok()??;
     (dictionary.buffer().len() as i64).checked_div(dictionary.num_values().into())
-}
-
-/// As [`with_narrow_types`], with the unit that each INT96 column needs.
-fn with_exact_types(
-    file: &Seekable,
-    declared: &ArrowReaderMetadata,
-    note: &mut dyn FnMut(String),
-) -> Result<ArrowReaderMetadata> {
-    let in_micros = with_narrow_types(declared, &|_| false);
-    let needs = int96::needs(file, &in_micros, || with_narrow_types(declared, &|_| true))?;
-    for (column, needs) in declared.parquet_schema().columns().iter().zip(&needs) {
-        if needs.nanos && needs.range {
-            let column = column.path().string();
-            note(format!("column {column:?} loses its nanoseconds, to keep its distant years"));
-        }
-    }
-    let in_nanos = |leaf: usize| needs[leaf].nanos && !needs[leaf].range;
-    Ok(if (0..needs.len()).any(in_nanos) {
-        with_narrow_types(declared, &in_nanos)
-    } else {
-        in_micros
-    })
-}
-
-/// Asks for the types that are cheapest to decode and to group.
-fn with_narrow_types(
-    declared: &ArrowReaderMetadata,
-    int96_in_nanos: &dyn Fn(usize) -> bool,
-) -> ArrowReaderMetadata {
-    let mut narrowing = Narrowing { file: declared.metadata(), int96_in_nanos, leaf: 0 };
-    let fields: Vec<_> =
-        declared.schema().fields().iter().map(|field| narrowing.field(field, true)).collect();
-    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
-    ArrowReaderMetadata::try_new(declared.metadata().clone(), options)
-        .unwrap_or_else(|_| declared.clone())
-}
-
-struct Narrowing<'a> {
-    file: &'a ParquetMetaData,
-    int96_in_nanos: &'a dyn Fn(usize) -> bool,
-    leaf: usize,
-}
-
-impl Narrowing<'_> {
-    fn field(&mut self, field: &FieldRef, is_top: bool) -> FieldRef {
-        use DataType::*;
-        let data_type = match field.data_type() {
-            Struct(fields) => Struct(fields.iter().map(|field| self.field(field, false)).collect()),
-            List(item) => List(self.field(item, false)),
-            LargeList(item) => LargeList(self.field(item, false)),
-            ListView(item) => ListView(self.field(item, false)),
-            LargeListView(item) => LargeListView(self.field(item, false)),
-            FixedSizeList(item, size) => FixedSizeList(self.field(item, false), *size),
-            Map(entry, sorted) => Map(self.field(entry, false), *sorted),
-            scalar => self.scalar(scalar, is_top),
-        };
-        Arc::new(field.as_ref().clone().with_data_type(data_type))
-    }
-
-    fn scalar(&mut self, declared: &DataType, is_top: bool) -> DataType {
-        let leaf = self.leaf;
-        self.leaf += 1;
-        let columns = self.file.file_metadata().schema_descr().columns();
-        let Some(column) = columns.get(leaf) else { return declared.clone() };
-        let has_few_values = || {
-            let mut chunks =
-                self.file.row_groups().iter().filter_map(|group| group.columns().get(leaf));
-            chunks.all(|chunk| chunk.uncompressed_size() < chunk.num_values().saturating_mul(3))
-        };
-        match *declared {
-            // Spark and Hive write instants this way.
-            _ if column.physical_type() == PhysicalType::INT96 => match (self.int96_in_nanos)(leaf)
-            {
-                true => timestamp(TimeUnit::Nanosecond, true),
-                false => timestamp(TimeUnit::Microsecond, true),
-            },
-            DataType::Decimal128(precision @ ..=18, scale) => DataType::Decimal64(precision, scale),
-            _ if declared.is_string() && is_top && has_few_values() => text_dictionary(),
-            _ if declared.is_string() => DataType::Utf8,
-            _ => declared.clone(),
-        }
-    }
 }

@@ -7,7 +7,7 @@ use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::chunk::Batches;
+use crate::source::Batches;
 
 #[derive(Clone, Deserialize)]
 pub(super) struct RangeIndex {

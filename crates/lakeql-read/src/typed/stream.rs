@@ -1,20 +1,20 @@
 //! Hands out a typed input in chunks.
 
 use std::io::Seek;
-use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, RecordBatch};
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, DataType, FieldRef, Fields, SchemaRef};
 
-use super::chunk::{Batches, TypedChunk};
+use super::chunk::TypedChunk;
 use super::convert::used_items;
 use super::ipc;
 use super::parquet::{ParquetFile, Slice};
-use crate::scan::ChunkSize;
-use crate::source::{BatchStream, Opened, Seekable, Source};
-use crate::spellings::Spellings;
+use crate::options::ChunkSize;
+use crate::remedy::Note;
+use crate::source::opened::Opened;
+use crate::source::{BatchStream, Batches, Source};
 use crate::types::storable;
 use crate::{Format, ReadError};
 
@@ -23,6 +23,8 @@ pub(crate) struct TypedStream {
     /// The columns as the batches name them, and as they are read.
     stored: Fields,
     fields: Fields,
+    /// The index in `stored` of each of `fields`.
+    columns: Vec<usize>,
     parquet: Option<ParquetFile>,
     /// Batches that have to be read in turn, and the unread part of the current one.
     in_turn: Batches,
@@ -37,6 +39,7 @@ impl TypedStream {
         Self {
             file: file.to_owned(),
             stored: fields.clone(),
+            columns: (0..fields.len()).collect(),
             fields,
             parquet: None,
             in_turn,
@@ -46,36 +49,41 @@ impl TypedStream {
         }
     }
 
-    pub(crate) fn parquet(
-        source: &Source,
-        opened: Opened,
-        notes: &mut Vec<String>,
-    ) -> Result<Self, ReadError> {
-        let file =
-            Seekable::new(source, opened).map_err(|error| ReadError::io(&source.name, error))?;
-        let parquet =
-            ParquetFile::open(file, &mut |note| notes.push(format!("{}: {note}", source.name)))
-                .map_err(|why| ReadError::format(&source.name, why))?;
-        let stream = Self::batches(&source.name, &parquet.schema(), Box::new(std::iter::empty()));
+    pub(crate) fn parquet(file: &str, opened: Opened) -> Result<Self, ReadError> {
+        let stored = opened.into_stored().map_err(|error| ReadError::io(file, error))?;
+        let parquet = ParquetFile::open(stored, file)?;
+        let stream = Self::batches(file, &parquet.schema(), Box::new(std::iter::empty()));
         Ok(Self { parquet: Some(parquet), ..stream })
     }
 
-    pub(crate) fn ipc(source: &Source, opened: Opened) -> Result<Self, ReadError> {
-        let (schema, batches) = ipc::open(source, opened).map_err(|error| {
-            ReadError::format(&source.name, format!("not readable as Arrow IPC: {error}"))
-        })?;
-        Ok(Self::batches(&source.name, &schema, batches))
+    pub(crate) fn ipc(file: &str, opened: Opened) -> Result<Self, ReadError> {
+        let (schema, batches) = ipc::open(opened)
+            .map_err(|error| ReadError::decode(file, "not readable as Arrow IPC", error))?;
+        Ok(Self::batches(file, &schema, batches))
     }
 
-    pub(crate) fn rename(&mut self, renames: &[(String, String)], spellings: &mut Spellings) {
-        let name = |field: &FieldRef| {
-            let renamed = renames.iter().find(|(from, _)| *from == field.name().to_lowercase());
-            renamed.map_or(field.name(), |(_, to)| to).clone()
+    /// The names of the columns as stored.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        self.stored.iter().map(|field| field.name())
+    }
+
+    /// Reads each column under its new name, or not at all if it has none.
+    pub(crate) fn select(
+        &mut self,
+        names: Vec<Option<String>>,
+        notes: &mut Vec<Note>,
+    ) -> Result<(), ReadError> {
+        self.columns = (0..names.len()).filter(|&column| names[column].is_some()).collect();
+        if let Some(parquet) = &mut self.parquet {
+            parquet.select(&self.columns, &self.file, notes)?;
+            self.stored = parquet.schema().fields().clone();
+            self.columns = (0..self.stored.len()).collect();
+        }
+        let renamed = |(&column, name): (&usize, String)| {
+            self.stored[column].as_ref().clone().with_name(name)
         };
-        let mut names: Vec<String> = self.stored.iter().map(name).collect();
-        spellings.respell(&mut names);
-        let renamed = |(field, name): (&FieldRef, String)| field.as_ref().clone().with_name(name);
-        self.fields = self.stored.iter().zip(names).map(renamed).collect();
+        self.fields = self.columns.iter().zip(names.into_iter().flatten()).map(renamed).collect();
+        Ok(())
     }
 
     /// The first chunk has no rows: it shows the columns, also of an empty input.
@@ -86,7 +94,8 @@ impl TypedStream {
         loop {
             if let Some(batch) = self.next_in_turn(size.batch_bytes)? {
                 let rows = batch.num_rows();
-                return Ok(Some(self.chunk(Box::new(std::iter::once(Ok(batch))), rows)));
+                let batch = batch.project(&self.columns);
+                return Ok(Some(self.chunk(Box::new(std::iter::once(batch)), rows)));
             }
             match self.parquet.as_mut().and_then(|parquet| parquet.next_slice(size)) {
                 Some(Slice::Independent(batches, rows)) => {
@@ -111,7 +120,9 @@ impl TypedStream {
 
     fn next_in_turn(&mut self, batch_bytes: usize) -> Result<Option<RecordBatch>, ReadError> {
         let next = self.rest.take().map(Ok).or_else(|| self.in_turn.next());
-        let Some(batch) = next.transpose().map_err(|error| ReadError::format(&self.file, error))?
+        let Some(batch) = next
+            .transpose()
+            .map_err(|error| ReadError::decode(&self.file, "cannot decode its rows", error))?
         else {
             return Ok(None);
         };
@@ -152,16 +163,21 @@ fn used_bytes(array: &dyn Array) -> usize {
 
 /// Copies batches to a temporary file, so that they can be read twice.
 pub(crate) fn spooled(name: &str, reader: BatchStream) -> Result<Source, ReadError> {
-    let copy = || -> Result<_, ArrowError> {
-        let mut writer =
-            StreamWriter::try_new_buffered(tempfile::tempfile()?, &Arc::clone(&reader.schema()))?;
-        for batch in reader {
-            writer.write(&batch?)?;
-        }
-        let mut file = writer.into_inner()?.into_inner().map_err(|error| error.into_error())?;
-        file.rewind()?;
-        Ok(file)
+    let temporary = |source| ReadError::Temporary { file: name.to_owned(), source };
+    let unwritten = |error| match error {
+        ArrowError::IoError(_, source) => temporary(source),
+        other => ReadError::decode(name, "cannot copy its rows", other),
     };
-    let file = copy().map_err(|error| ReadError::format(name, error))?;
+    let mut file = tempfile::tempfile().map_err(temporary)?;
+    let mut writer =
+        StreamWriter::try_new_buffered(&mut file, &reader.schema()).map_err(unwritten)?;
+    for batch in reader {
+        let batch =
+            batch.map_err(|error| ReadError::decode(name, "cannot decode its rows", error))?;
+        writer.write(&batch).map_err(unwritten)?;
+    }
+    writer.finish().and_then(|()| writer.flush()).map_err(unwritten)?;
+    drop(writer);
+    file.rewind().map_err(temporary)?;
     Ok(Source::stream(name, file).with_format(Format::Arrow))
 }

@@ -44,7 +44,7 @@ fn encodings_are_marked_or_named() {
     assert_eq!(table(open("a.csv", utf16)), TABLE);
 
     let latin: Vec<u8> = CLEAN.chars().map(|character| character as u8).collect();
-    assert_refused(open("a.csv", &latin), &["line 2", "--encoding"]);
+    assert_refused(open("a.csv", &latin), &["line 2", "Encoding"]);
     let named = |label: &str| ReadOptions { encoding: Some(label.into()), ..Default::default() };
     assert_eq!(table(open_with("a.csv", &latin, named("windows-1252"))), TABLE);
     assert_refused(open_with("a.csv", &latin, named("klingon")), &["not an encoding"]);
@@ -121,7 +121,7 @@ fn stray_quotes_do_not_join_the_rows_of_a_database_export() {
     let text = "id\ttitle\n1\t\"Weird Al\n2\tx\n3\t12\"\n4\t\"Heroes\"\n";
     let with = |quotes| open_with("a.tsv", text, ReadOptions { quotes, ..Default::default() });
     for line_end in ["\n", "\r", "\r\n", "\n\n", "\t\n"] {
-        assert_refused(open("a.tsv", text.replace('\n', line_end)), &["--quotes false"]);
+        assert_refused(open("a.tsv", text.replace('\n', line_end)), &["Quotes(false)"]);
     }
     assert_eq!(
         table(with(Some(false))),
@@ -139,7 +139,7 @@ fn doubts_are_reported() {
     for (text, note) in [
         ("Price list\n\na,b\n1,2\n", "\"Price list\" above the header"),
         ("1,Köln\n2,Oslo\n", "the header has \"1\" for a name"),
-        ("a;b\n1,234;1\n", "--type a=double"),
+        ("a;b\n1,234;1\n", "read \"a\" as double"),
         ("a;b\n1,5;1.234\n", "column \"b\" has points"),
     ] {
         assert!(notes(open("a.csv", text)).contains(note), "{text:?}");

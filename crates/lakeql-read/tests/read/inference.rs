@@ -94,7 +94,7 @@ fn the_notes_explain_text_columns() {
     let late = format!("a,b\n{}n.a.,\n?,\n", "1,\n".repeat(30_000));
     assert_eq!(
         notes(open("a.csv", late)),
-        "column \"b\" has no values, so it is text\n\
+        "column \"b\" has no values, and so no type\n\
          column \"a\" is mostly numbers, but is text because of \"n.a.\" (a.csv, line 30002)"
     );
 }

@@ -7,7 +7,7 @@ use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{assert_refused, chunks_of, notes, open, open_with, rejects, table};
+use crate::{assert_refused, chunks_of, notes, open, open_with, pinned, rejects, table};
 
 #[test]
 fn every_framing_gives_the_same_records() {
@@ -32,8 +32,8 @@ fn every_framing_gives_the_same_records() {
 #[test]
 fn data_beside_an_array_is_not_dropped() {
     let order = r#"{"country":"DE","items":[{"a":1}]}"#;
-    assert_refused(open("a.json", order), &["country", "--records items", "--format ndjson"]);
-    assert_refused(open("a.json", r#"{"items":[{"a":1}],"id":7}"#), &["--records items"]);
+    assert_refused(open("a.json", order), &["country", "Records(\"items\")", "WholeObjects"]);
+    assert_refused(open("a.json", r#"{"items":[{"a":1}],"id":7}"#), &["Records(\"items\")"]);
     let options = ReadOptions { records: Some("items".into()), ..Default::default() };
     assert_eq!(table(open_with("a.json", order, options)), "a:bigint / 1");
     assert_eq!(
@@ -67,7 +67,7 @@ fn geojson_properties_are_columns() {
         r#"{"features":[{"type":"Feature","id":1,"geometry":null,"properties":{"id":"x"}}]}"#;
     assert_eq!(
         table(open("a.json", clash)),
-        "id:bigint geometry:string properties.id:string / 1|∅|x"
+        "id:bigint geometry:void properties.id:string / 1|∅|x"
     );
     let tickets = r#"{"features":[{"type":"Bug"},{"type":"Feature"}]}"#;
     assert_eq!(table(open("a.json", tickets)), "type:string / Bug / Feature");
@@ -109,8 +109,9 @@ fn a_faulty_line_costs_only_itself() {
 
 /// Whether a row of `array` stands for `value`.
 fn holds(array: &dyn Array, row: usize, value: &Value) -> bool {
-    if array.is_null(row) || value.is_null() {
-        return array.is_null(row) && value.is_null();
+    let is_null = array.is_null(row) || array.data_type().is_null();
+    if is_null || value.is_null() {
+        return is_null && value.is_null();
     }
     match (array.data_type(), value) {
         (DataType::Boolean, _) => *value == array.as_boolean().value(row),
@@ -199,6 +200,39 @@ fn an_empty_page_is_no_record() {
     assert_eq!(table(crate::open_all(pages.into())), "id:bigint / 1");
     assert_eq!(
         table(open("a.json", r#"{"count":1,"tags":[]}"#)),
-        "count:bigint tags:array<string> / 1|[]"
+        "count:bigint tags:array<void> / 1|[]"
     );
+}
+
+#[test]
+fn a_column_without_values_has_no_type() {
+    let text = r#"{"a":null,"b":{"c":null},"d":[null]}"#;
+    assert_eq!(
+        table(open("a.ndjson", text)),
+        "a:void b:struct<c:void> d:array<void> / ∅|{c: ∅}|[∅]"
+    );
+    assert_eq!(
+        table(Ok(pinned(open("a.ndjson", r#"{"a":5}"#).unwrap(), "a", "void"))),
+        "a:bigint / 5"
+    );
+}
+
+#[test]
+fn objects_can_be_maps() {
+    let read = |text: &str, to| Ok(pinned(open("a.ndjson", text).unwrap(), "m", to));
+    let text = "{\"m\":{\"a\":1,\"b\\n\":null}}\n{}\n{\"m\":{}}\n{\"m\":{\"c\":2}}";
+    assert_eq!(
+        table(read(text, "map<string, int>")),
+        "m:map<string,int> / {a: 1, b\n: ∅} / ∅ / {} / {c: 2}"
+    );
+    let nested = r#"{"m":{"a":[1],"b":[]}}"#;
+    assert_eq!(
+        table(read(nested, "map<string,array<int>>")),
+        "m:map<string,array<int>> / {a: [1], b: []}"
+    );
+    assert_eq!(table(read(nested, "map<string,json>")), "m:map<string,string> / {a: [1], b: []}");
+    for faulty in [r#"{"m":{"a":"x"}}"#, r#"{"m":[1]}"#, r#"{"m":{"a":1,"a":2}}"#] {
+        let reader = read(&format!("{text}\n{faulty}\n{text}"), "map<string,int>").unwrap();
+        assert_eq!(rejects(reader, 1000), (8, vec![(5, faulty.into())]));
+    }
 }

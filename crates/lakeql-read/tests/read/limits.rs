@@ -30,7 +30,9 @@ fn columns_of_csv() {
 fn endless_keys_can_stay_json() {
     let text: String =
         (0..=MAX_COLUMNS).map(|key| format!("{{\"id\":1,\"m\":{{\"k{key}\":1}}}}\n")).collect();
-    assert_refused(open("a.ndjson", &text), &["--type m=json"]);
+    assert_refused(open("a.ndjson", &text), &["\"m\"", "json"]);
     let batches = pinned(open("a.ndjson", &text).unwrap(), "m", "json").read_all().unwrap();
     assert_eq!(columns(&batches), "id:bigint m:string");
+    let map = pinned(open("a.ndjson", &text).unwrap(), "m", "map<string,int>").read_all().unwrap();
+    assert_eq!(columns(&map), "id:bigint m:map<string,int>");
 }

@@ -4,6 +4,7 @@ mod csv;
 mod inference;
 mod json;
 mod limits;
+mod ranged;
 mod schema;
 mod sources;
 mod typed;
@@ -80,9 +81,11 @@ fn table(reader: Result<Reader, ReadError>) -> String {
     whole.unwrap_or_else(|message| message)
 }
 
+/// Each of `words` is in the error's message or in the debug form of its remedies.
 #[track_caller]
 fn assert_refused(reader: Result<Reader, ReadError>, words: &[&str]) {
-    let message = reader.and_then(Reader::read_all).map(drop).unwrap_err().to_string();
+    let error = reader.and_then(Reader::read_all).map(drop).unwrap_err();
+    let message = format!("{error} {:?}", error.remedies());
     assert!(words.iter().all(|word| message.contains(word)), "{message}");
 }
 
@@ -102,5 +105,6 @@ fn rejects(reader: Reader, size: usize) -> (usize, Vec<(u64, String)>) {
 
 /// What the reader has to say after the whole input.
 fn notes(reader: Result<Reader, ReadError>) -> String {
-    reader.unwrap().scan().survey(2, &|| false).unwrap().notes().join("\n")
+    let notes = reader.unwrap().scan().survey(2, &|| false).unwrap().notes();
+    notes.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
 }

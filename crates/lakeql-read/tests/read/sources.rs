@@ -1,8 +1,9 @@
+use std::fs::{self, File};
 use std::io::{Cursor, Write};
 
-use lakeql_read::Source;
+use lakeql_read::{ReadError, Source};
 
-use crate::{assert_refused, file, notes, open, open_all, table};
+use crate::{assert_refused, chunks_of, file, open, open_all, table};
 
 fn gzip(text: &str) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -37,8 +38,8 @@ fn a_stream_shows_its_format_by_its_first_bytes() {
 
 #[test]
 fn other_formats_are_named() {
-    assert_refused(open("a.csv", r#"{"a":1,"b":2}"#), &["--format json"]);
-    assert_refused(open("a.xml", "<a/>"), &["--format"]);
+    assert_refused(open("a.csv", r#"{"a":1,"b":2}"#), &["looks like JSON"]);
+    assert_refused(open("a.xml", "<a/>"), &["Format(None)"]);
     assert_refused(open("a.csv", b"PK\x03\x04"), &["spreadsheet"]);
     assert_refused(open("a.parquet", "PAR1"), &["a.parquet", "cut short"]);
 }
@@ -67,9 +68,33 @@ fn directory_keys_become_columns() {
 }
 
 #[test]
-fn a_suggested_flag_can_be_pasted_into_a_shell() {
-    let note = notes(open("a.csv", "id;unit price\n1;1,234\n"));
-    assert!(note.contains("--type 'unit price=double' "), "{note}");
-    let wrapped = r#"{"day":1,"line items":[{"id":1}]}"#;
-    assert_refused(open("a.json", wrapped), &["--records 'line items' "]);
+fn a_file_that_changes_is_refused() {
+    let directory = tempfile::tempdir().unwrap();
+    let (path, other) = (directory.path().join("a.csv"), directory.path().join("b.csv"));
+    let text = format!("id\n{}", "20999\n".repeat(50_000));
+    let append = || File::options().append(true).open(&path).unwrap().write_all(b"1\n").unwrap();
+    let cut = || File::options().write(true).open(&path).unwrap().set_len(200_000).unwrap();
+    let replace = || fs::write(&other, &text).and_then(|()| fs::rename(&other, &path)).unwrap();
+    for change in [&append as &dyn Fn(), &cut, &replace] {
+        fs::write(&path, &text).unwrap();
+        let reader = open_all(vec![Source::file(&path)]).unwrap();
+        change();
+        assert!(matches!(reader.read_all(), Err(ReadError::Changed { .. })));
+    }
+
+    let scan = open_all(vec![Source::file(&path)]).unwrap().scan();
+    scan.next_chunk(chunks_of(1000)).unwrap().next_batch().unwrap();
+    cut();
+    let error = scan.next_chunk(chunks_of(1 << 20)).unwrap().next_batch().unwrap_err();
+    assert!(matches!(error, ReadError::Changed { .. }), "{error}");
+}
+
+#[test]
+fn only_the_kept_columns_are_read() {
+    let keys = vec![("year".into(), Some("2025".into())), ("Day".into(), Some("1".into()))];
+    let sources =
+        vec![file("a.csv", "a,B\nx,1\n").with_keys(keys), file("b.json", r#"{"B":2,"c":3}"#)];
+    let mut reader = open_all(sources).unwrap();
+    reader.keep_columns(&["b".into(), "day".into()]);
+    assert_eq!(table(Ok(reader)), "B:bigint Day:bigint / 1|1 / 2|∅");
 }

@@ -96,7 +96,7 @@ fn types_become_ones_that_lake_readers_know() {
         (batch(StringViewArray::from(vec!["2025-03-20"])), "string / 2025-03-20"),
         (batch(LargeBinaryArray::from(vec![&[0xff_u8][..]])), "binary / ff"),
         (batch(uuid), "binary / abababababababababababababababab"),
-        (batch(NullArray::new(1)), "string / ∅"),
+        (batch(NullArray::new(1)), "void / ∅"),
         (batch(map().slice(1, 1)), "map<string,smallint> / {b: 255}"),
         (
             batch(LargeListArray::from_iter_primitive::<UInt32Type, _, _>(lists).slice(1, 2)),
@@ -193,7 +193,7 @@ fn types_that_differ_meet_without_loss() {
     let double = || in_memory(&batch(Float64Array::from(vec![0.5])));
     assert_eq!(table(open_all(vec![long(1), double()])), "v:double / 1.0 / 0.5");
     assert_eq!(table(open_all(vec![long(1), file("a.csv", "v\n007")])), "v:string / 1 / 007");
-    assert_refused(open_all(vec![long(i64::MAX), double()]), &["row 1", "--type v="]);
+    assert_refused(open_all(vec![long(i64::MAX), double()]), &["row 1", "ChooseType"]);
     assert_refused(Ok(pinned(open_all(vec![double()]).unwrap(), "v", "bigint")), &["0.5"]);
 }
 

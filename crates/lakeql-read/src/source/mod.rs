@@ -1,7 +1,14 @@
 //! Where records come from, and how to get at their bytes.
 
-use std::fs::File;
-use std::io::{self, Cursor, Read};
+mod failure;
+mod local;
+pub(crate) mod opened;
+pub(crate) mod ranged;
+mod spool;
+pub(crate) mod stored;
+
+use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::{fmt, iter};
@@ -9,13 +16,20 @@ use std::{fmt, iter};
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use bytes::Bytes;
-use tempfile::TempPath;
 
-use crate::spool::Spool;
-use crate::typed::chunk::Batches;
-use crate::{Format, ReadError, lock};
+use self::failure::Failure;
+use self::local::{LocalFile, Pipe, Version};
+use self::opened::{ByteStream, Opened};
+pub use self::ranged::RangeRead;
+use self::ranged::Ranged;
+use self::spool::Spool;
+use self::stored::Stored;
+use crate::error::ReadError;
+use crate::lock::lock;
+use crate::options::Format;
+use crate::remedy::Remedy;
 
-pub(crate) type ByteStream = Box<dyn Read + Send>;
+pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 pub(crate) type BatchStream = Box<dyn RecordBatchReader + Send>;
 
 /// One input: a file, a stream of bytes or Arrow batches.
@@ -26,11 +40,13 @@ pub struct Source {
     pub(crate) format: Option<Format>,
     pub(crate) keys: Vec<(String, Option<String>)>,
     pub(crate) renames: Vec<(String, String)>,
+    failure: Failure,
 }
 
 #[derive(Clone)]
 pub(crate) enum Content {
-    File { path: PathBuf, size: Option<u64> },
+    File { path: PathBuf, seen: Option<Version> },
+    Ranged(Arc<Ranged>),
     Bytes(Bytes),
     Stream(Spool),
     Batches(SchemaRef, Arc<[RecordBatch]>),
@@ -69,10 +85,12 @@ impl Source {
             content,
             keys: Vec::new(),
             renames: Vec::new(),
+            failure: Failure::default(),
         }
     }
 
-    /// A file on disk. A named pipe is read as a [`stream`](Self::stream).
+    /// A file on disk, as it is now: reading fails with [`ReadError::Changed`] if it is written to or
+    /// replaced. A named pipe is read as a [`stream`](Self::stream).
     pub fn file(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         let name = path.display().to_string();
@@ -81,7 +99,15 @@ impl Source {
         if is_pipe {
             return Self::stream(name, Pipe { path, file: None });
         }
-        Self::new(name, Content::File { path, size: found.map(|file| file.len()) })
+        Self::new(name, Content::File { path, seen: found.as_ref().map(Version::of) })
+    }
+
+    /// `size` bytes that are fetched by ranges as they are needed, with no temporary copy.
+    /// `name` shows in messages, and its extension gives the format.
+    pub fn ranged(name: impl Into<String>, size: u64, reader: Arc<dyn RangeRead>) -> Self {
+        let failure = Failure::default();
+        let content = Content::Ranged(Arc::new(Ranged::new(size, reader, failure.clone())));
+        Self { failure, ..Self::new(name.into(), content) }
     }
 
     /// A file's content. `name` shows in messages, and its extension gives the format.
@@ -92,7 +118,9 @@ impl Source {
     /// Bytes that can be read only once. They are copied to a temporary file as they pass,
     /// since a late value can change a column's type.
     pub fn stream(name: impl Into<String>, stream: impl Read + Send + 'static) -> Self {
-        Self::new(name.into(), Content::Stream(Spool::new(Box::new(stream))))
+        let failure = Failure::default();
+        let content = Content::Stream(Spool::new(Box::new(stream), failure.clone()));
+        Self { failure, ..Self::new(name.into(), content) }
     }
 
     /// Arrow batches of one schema.
@@ -129,6 +157,11 @@ impl Source {
         self
     }
 
+    /// The name that messages show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Whether reading it may wait for a producer.
     pub fn is_stream(&self) -> bool {
         matches!(self.content, Content::Stream(_) | Content::BatchStream(..))
@@ -137,38 +170,58 @@ impl Source {
     /// The size as stored, where it is known.
     pub(crate) fn size(&self) -> Option<u64> {
         match &self.content {
-            Content::File { size, .. } => *size,
+            Content::File { seen, .. } => seen.map(|version| version.size),
+            Content::Ranged(ranged) => Some(ranged.size),
             Content::Bytes(bytes) => Some(bytes.len() as u64),
             Content::Stream(spool) => spool.size(),
             Content::Batches(..) | Content::BatchStream(..) => None,
         }
     }
 
-    /// Opens the bytes and undoes their compression.
+    /// Opens the bytes and undoes their compression. `meter` counts those that are read in order.
     pub(crate) fn open(&self, meter: impl FnMut(usize) + Send + 'static) -> io::Result<Opened> {
-        let stored: ByteStream = match &self.content {
-            Content::File { path, .. } => Box::new(File::open(path)?),
-            Content::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
-            Content::Stream(spool) => Box::new(spool.clone()),
-            Content::Batches(..) | Content::BatchStream(..) => Box::new(io::empty()),
-        };
-        let stored = Opened::peek(Box::new(Metered(stored, meter)))?;
-        let plain: ByteStream = match stored.start[..] {
-            [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(stored.bytes)),
-            // pzstd starts with a skippable frame.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                Box::new(zstd::Decoder::new(stored.bytes)?)
+        let stored = match &self.content {
+            Content::File { path, seen } => {
+                Some(Stored::File(Arc::new(LocalFile::open(path, *seen, &self.failure)?)))
             }
-            [b'P', b'K', 3, 4, ..]
-            | [0xfd, b'7', b'z', b'X', b'Z', ..]
-            | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {
-                return Err(io::Error::other(
-                    "it is a spreadsheet, or packed by zip, xz or bzip2; export or unpack it first",
-                ));
-            }
-            _ => return Ok(stored),
+            Content::Bytes(bytes) => Some(Stored::Bytes(bytes.clone())),
+            Content::Ranged(ranged) => Some(Stored::Ranged(ranged.clone())),
+            _ => None,
         };
-        Ok(Opened { is_compressed: true, ..Opened::peek(plain)? })
+        let bytes: ByteStream = match (&stored, &self.content) {
+            (Some(stored), _) if self.is_named_parquet() && stored.ends_with(b"PAR1")? => {
+                return Ok(Opened::parquet(stored.clone(), &self.failure));
+            }
+            (Some(stored), _) => Box::new(stored.reader(0)),
+            (None, Content::Stream(spool)) => Box::new(spool.clone()),
+            (None, _) => Box::new(io::empty()),
+        };
+        Opened::new(Box::new(Metered(bytes, meter)), stored, &self.failure)
+    }
+
+    fn is_named_parquet(&self) -> bool {
+        self.format == Some(Format::Parquet)
+    }
+
+    /// Hints at what [`open`](Self::open) fetches. Returns its length, if the source is remote.
+    pub(crate) fn hint_opening(&self) -> Option<u64> {
+        let Content::Ranged(ranged) = &self.content else { return None };
+        let Range { start, end } =
+            if self.is_named_parquet() { ranged.tail() } else { ranged.block(0) };
+        ranged.hint(start..end);
+        Some(end - start)
+    }
+
+    /// Lets go of what [`open`](Self::open) has fetched.
+    pub(crate) fn release(&self) {
+        if let Content::Ranged(ranged) = &self.content {
+            ranged.release();
+        }
+    }
+
+    /// Why the bytes could not be had, which outranks what a decoder makes of that.
+    pub(crate) fn failure(&self) -> Option<ReadError> {
+        self.failure.take(&self.name)
     }
 
     pub(crate) fn guess_format(&self, start: &[u8]) -> Result<Format, ReadError> {
@@ -183,9 +236,10 @@ impl Source {
             _ if ["", "txt", "dat", "gz", "zst"].iter().any(|plain| extension == *plain) => {
                 Ok(Format::Csv)
             }
-            _ => Err(ReadError::format(
+            _ => Err(ReadError::ambiguous(
                 &self.name,
-                "the format is unknown; give --format csv, tsv, json, ndjson, parquet or arrow",
+                "the format is unknown",
+                [Remedy::Format(None)],
             )),
         }
     }
@@ -194,64 +248,6 @@ impl Source {
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Source").field(&self.name).finish()
-    }
-}
-
-/// An input's bytes, and a copy of the first few.
-pub(crate) struct Opened {
-    pub(crate) start: Vec<u8>,
-    pub(crate) bytes: ByteStream,
-    pub(crate) is_compressed: bool,
-}
-
-impl Opened {
-    fn peek(mut bytes: ByteStream) -> io::Result<Self> {
-        let mut start = Vec::with_capacity(64);
-        bytes.by_ref().take(64).read_to_end(&mut start)?;
-        let bytes = Box::new(Cursor::new(start.clone()).chain(bytes));
-        Ok(Self { start, bytes, is_compressed: false })
-    }
-}
-
-/// A file for the formats that are read from their end.
-pub(crate) enum Seekable {
-    Original(PathBuf),
-    Copy(TempPath),
-}
-
-impl Seekable {
-    pub(crate) fn new(source: &Source, mut opened: Opened) -> io::Result<Self> {
-        if let Content::File { path, .. } = &source.content
-            && !opened.is_compressed
-        {
-            return Ok(Self::Original(path.clone()));
-        }
-        let mut copy = tempfile::NamedTempFile::new()?;
-        io::copy(&mut opened.bytes, &mut copy)?;
-        Ok(Self::Copy(copy.into_temp_path()))
-    }
-
-    /// A handle with a position of its own.
-    pub(crate) fn open(&self) -> io::Result<File> {
-        match self {
-            Self::Original(path) => File::open(path),
-            Self::Copy(path) => File::open(path),
-        }
-    }
-}
-
-/// Opened by its first read, since opening waits for a writer.
-struct Pipe {
-    path: PathBuf,
-    file: Option<File>,
-}
-
-impl Read for Pipe {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match &mut self.file {
-            Some(file) => file.read(buffer),
-            None => self.file.insert(File::open(&self.path)?).read(buffer),
-        }
     }
 }
 

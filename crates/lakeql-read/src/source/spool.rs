@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::SpooledTempFile;
 
-use crate::lock;
+use super::failure::{Cause, Failure};
+use crate::lock::lock;
 
 const IN_MEMORY_BYTES: usize = 1 << 20;
 
@@ -22,13 +23,14 @@ struct Shared {
     copy: SpooledTempFile,
     copied: u64,
     /// Bytes may be lost after a failure, so every later read fails too.
-    failure: Option<String>,
+    broken_by: Option<String>,
+    failure: Failure,
 }
 
 impl Spool {
-    pub(crate) fn new(stream: Box<dyn Read + Send>) -> Self {
+    pub(crate) fn new(stream: Box<dyn Read + Send>, failure: Failure) -> Self {
         let copy = SpooledTempFile::new(IN_MEMORY_BYTES);
-        let shared = Shared { stream: Some(stream), copy, copied: 0, failure: None };
+        let shared = Shared { stream: Some(stream), copy, copied: 0, broken_by: None, failure };
         Self { shared: Arc::new(Mutex::new(shared)), position: 0 }
     }
 
@@ -45,16 +47,20 @@ impl Shared {
         if position < self.copied {
             return self.copy.read(buffer);
         }
-        if let Some(failure) = &self.failure {
-            return Err(io::Error::other(failure.clone()));
+        if let Some(error) = &self.broken_by {
+            return Err(io::Error::other(error.clone()));
         }
         let Some(stream) = &mut self.stream else { return Ok(0) };
-        let read = stream.read(buffer).and_then(|n| self.copy.write_all(&buffer[..n]).map(|()| n));
+        let read =
+            stream.read(buffer).and_then(|count| match self.copy.write_all(&buffer[..count]) {
+                Ok(()) => Ok(count),
+                Err(error) => Err(self.failure.keep(Cause::Temporary(error))),
+            });
         match &read {
             Ok(0) if !buffer.is_empty() => self.stream = None,
             Ok(count) => self.copied += *count as u64,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => self.failure = Some(error.to_string()),
+            Err(error) => self.broken_by = Some(error.to_string()),
         }
         read
     }
