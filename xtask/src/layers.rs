@@ -63,11 +63,18 @@ const RULES: &[Rule] = &[
         banned: &[&["object_store"], TERMINAL],
     },
     Rule {
+        package: "lakeql-parquet",
+        features: ALL_FEATURES,
+        layers: &["lakeql-partition"],
+        banned: &[&["tokio", "object_store"], TERMINAL],
+    },
+    Rule {
         package: "lakeql-pipeline",
         features: ALL_FEATURES,
         layers: &[
             "lakeql-expr",
             "lakeql-hive",
+            "lakeql-parquet",
             "lakeql-partition",
             "lakeql-read",
             "lakeql-storage",

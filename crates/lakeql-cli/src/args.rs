@@ -8,7 +8,9 @@ use lakeql_pipeline::hive::Dialect;
 use lakeql_pipeline::partition::time::Moment;
 use lakeql_pipeline::partition::{BoundingBox, Partitioning, PartitioningFormat, Tz};
 use lakeql_pipeline::read::{ColumnType, Format};
-use lakeql_pipeline::{ColumnNames, Compression, DerivedColumn, LoadStrategy, PartitionColumn};
+use lakeql_pipeline::{
+    ColumnNames, Compression, DerivedColumn, LoadStrategy, ParquetVersion, PartitionColumn,
+};
 
 use crate::values;
 
@@ -48,7 +50,7 @@ pub(crate) enum Command {
     /// List the data files that can hold a time, a place or a key
     Ls(Ls),
     /// Merge small files, and bring old ones to the current schema
-    Compact(Compact),
+    Compact(Box<Compact>),
     /// Finish a committed load, and remove abandoned staging
     Recover(Recover),
     /// Bring a Trino catalog in step with a table, or print the statements
@@ -228,6 +230,21 @@ pub(crate) struct Files {
     /// snappy (the default), zstd, gzip or none
     #[arg(long, value_name = "CODEC")]
     pub(crate) compression: Option<Compression>,
+    /// The level of zstd (1 to 22) or gzip (1 to 9)
+    #[arg(long, value_name = "N")]
+    pub(crate) compression_level: Option<i32>,
+    /// 1 (the default) suits every reader; 2 makes integers smaller, and some readers misread them
+    #[arg(long, value_name = "1|2")]
+    pub(crate) parquet_version: Option<ParquetVersion>,
+    /// The rows of a row group [default: about 130,000]
+    #[arg(long, value_name = "ROWS")]
+    pub(crate) row_group_size: Option<usize>,
+    /// Write bloom filters for these columns
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    pub(crate) bloom_filter: Vec<String>,
+    /// A key and value for each file's footer; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = values::pair)]
+    pub(crate) metadata: Vec<(String, String)>,
     /// Split a partition's file at this size [default: 256MiB]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     pub(crate) file_size: Option<u64>,

@@ -133,6 +133,11 @@ fn read_options(args: &Reading, file: &ConfigFile) -> Result<ReadOptions, Failur
 pub(crate) fn file_options(args: &Files) -> FileOptions {
     let mut options = FileOptions::default();
     options.compression = args.compression.unwrap_or(options.compression);
+    options.parquet_version = args.parquet_version.unwrap_or(options.parquet_version);
+    options.parquet.compression_level = args.compression_level;
+    options.parquet.row_group_size = args.row_group_size;
+    options.parquet.bloom_filters = args.bloom_filter.clone();
+    options.parquet.metadata = args.metadata.clone();
     options.file_size = args.file_size.unwrap_or(options.file_size);
     options.sort_by = args.sort_by.clone();
     options.memory = args.memory.unwrap_or(options.memory);

@@ -114,12 +114,21 @@ fn load_line(load: &LoadInfo) -> String {
 
 fn advice(table: &TableInfo) -> Vec<String> {
     let partitions = table.directories.iter().flat_map(|directory| &directory.partitions);
+    let unportable: Vec<_> =
+        partitions.clone().flat_map(|partition| &partition.unportable_files).collect();
     let small: usize = partitions.map(|partition| partition.small_files).sum();
     let unreadable: Vec<_> =
         table.directories.iter().flat_map(|directory| &directory.unreadable_files).collect();
     let mut lines = first_few(
         unreadable.iter().map(|file| format!("  {} is unreadable: {}", file.path, file.reason)),
     );
+    if !unportable.is_empty() {
+        let files = counted(unportable.len() as u64, "file");
+        lines.push(format!(
+            "  some readers misread or cannot open {files}: run `lakeql compact`, or for latest.parquet load it again"
+        ));
+        lines.extend(first_few(unportable.iter().map(|path| format!("    {path}"))));
+    }
     if small > 0 {
         let files = counted(small as u64, "small file");
         lines.push(format!("  {files} could be merged: run `lakeql compact`"));

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::sync::LazyLock;
 
 use chrono::{DateTime, Utc};
 use lakeql_expr::Expression;
+use lakeql_parquet::{Compression, ParquetOptions, ParquetVersion, Resources};
 use lakeql_partition::{Partitioning, PartitioningConfig, SchemeConfig, Tz};
 use lakeql_read::{ColumnType, ReadOptions};
 use serde::de::value::{Error as ValueError, StrDeserializer};
@@ -156,33 +156,6 @@ pub enum ColumnNames {
     Preserve,
 }
 
-/// The codec of the Parquet pages.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Compression {
-    /// Snappy, except in columns that it does not shrink.
-    #[default]
-    Snappy,
-    /// Zstandard, level 1.
-    Zstd,
-    /// gzip.
-    Gzip,
-    /// No codec.
-    None,
-}
-
-impl Compression {
-    /// The name that Parquet's metadata has for it.
-    pub(crate) fn parquet_name(self) -> &'static str {
-        match self {
-            Self::Snappy => "SNAPPY",
-            Self::Zstd => "ZSTD",
-            Self::Gzip => "GZIP",
-            Self::None => "UNCOMPRESSED",
-        }
-    }
-}
-
 /// Gives enums the spellings that they have in config files.
 macro_rules! spelled_as_in_serde {
     ($($name:ty),*) => {$(
@@ -202,7 +175,7 @@ macro_rules! spelled_as_in_serde {
         }
     )*};
 }
-spelled_as_in_serde!(LoadStrategy, ColumnNames, Compression);
+spelled_as_in_serde!(LoadStrategy, ColumnNames);
 
 /// How files are written, and with what resources.
 #[derive(Clone, Debug)]
@@ -210,6 +183,10 @@ spelled_as_in_serde!(LoadStrategy, ColumnNames, Compression);
 pub struct FileOptions {
     /// The codec.
     pub compression: Compression,
+    /// The encodings that may be used.
+    pub parquet_version: ParquetVersion,
+    /// Row groups, the codec's level, bloom filters and metadata.
+    pub parquet: ParquetOptions,
     /// The size at which a partition's file is split. By default 256 MiB.
     pub file_size: u64,
     /// The columns to sort each partition by, ascending with nulls last.
@@ -226,6 +203,8 @@ impl Default for FileOptions {
     fn default() -> Self {
         Self {
             compression: Compression::default(),
+            parquet_version: ParquetVersion::default(),
+            parquet: ParquetOptions::default(),
             file_size: 256 << 20,
             sort_by: Vec::new(),
             memory: 512 << 20,
@@ -236,13 +215,10 @@ impl Default for FileOptions {
 }
 
 impl FileOptions {
-    pub(crate) fn thread_count(&self) -> usize {
-        /// A thread that reads Parquet holds a page and a dictionary of every column.
-        const BYTES_PER_THREAD: u64 = 48 << 20;
-        static CORES: LazyLock<usize> =
-            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let affordable = usize::try_from(self.memory / BYTES_PER_THREAD).unwrap_or(usize::MAX);
-        self.threads.unwrap_or(*CORES).min(affordable).max(1)
+    pub(crate) fn resources(&self) -> Resources {
+        let mut resources = Resources::default();
+        (resources.memory, resources.threads) = (self.memory, self.threads);
+        resources
     }
 
     /// Every file that is split off at `file_size` is at least this large.
@@ -259,7 +235,7 @@ impl FileOptions {
             _ if self.memory < 16 << 20 => "--memory must be at least 16 MiB",
             _ if self.threads == Some(0) => "--threads must be at least 1",
             _ if self.max_partitions == 0 => "--max-partitions must be at least 1",
-            _ => return Ok(()),
+            _ => return Ok(self.parquet.validate(self.compression)?),
         };
         Err(PipelineError::Config(problem.into()))
     }

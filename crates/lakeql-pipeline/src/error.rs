@@ -195,6 +195,20 @@ impl From<ConfigError> for PipelineError {
     }
 }
 
+impl From<lakeql_parquet::Error> for PipelineError {
+    fn from(error: lakeql_parquet::Error) -> Self {
+        use lakeql_parquet::Error;
+        match error {
+            Error::Setting { .. } => Self::Config(error.to_string()),
+            Error::NoColumns => Self::Refused(format!(
+                "{error}: the records are empty, or every column is a directory key"
+            )),
+            Error::Temporary(cause) => Self::Temporary(cause),
+            _ => internal(error),
+        }
+    }
+}
+
 impl From<HiveError> for PipelineError {
     fn from(error: HiveError) -> Self {
         Self::Catalog(Box::new(error))

@@ -64,12 +64,13 @@ mod write;
 
 pub use catalog::Catalog;
 pub use config::{
-    ColumnNames, Compression, DerivedColumn, FileOptions, LoadStrategy, PartitionBy,
-    PartitionColumn, WriteConfig,
+    ColumnNames, DerivedColumn, FileOptions, LoadStrategy, PartitionBy, PartitionColumn,
+    WriteConfig,
 };
 pub use control::{Control, Progress};
 pub use error::{Effect, PipelineError};
 pub use input::Input;
+pub use lakeql_parquet::{Compression, ParquetOptions, ParquetVersion};
 pub use report::{ColumnInfo, Rename, WriteReport};
 pub use table::Table;
 pub use tickets::{CommitOptions, Ticket};

@@ -170,7 +170,8 @@ impl Work {
         untyped: Reader,
         uploader: &upload::Uploader,
     ) -> Result<Passed, PipelineError> {
-        let (threads, is_cancelled) = (self.limits.threads, &|| self.run.is_cancelled());
+        let (threads, is_cancelled) =
+            (self.options.resources().thread_count(), &|| self.run.is_cancelled());
         let again = |reader, misfits, is_surveyed| {
             Ok(Passed::Again(Box::new(Knowledge { reader, misfits, is_surveyed })))
         };
@@ -189,7 +190,7 @@ impl Work {
             Err(error) => return Err(error),
         };
 
-        let limits = self.limits.for_input(&known.reader);
+        let text_size = known.reader.text_size();
         self.run.control.start_pass(known.reader.size());
         let scan = match self.takes_rejects {
             true => known.reader.scan_with_rejects(),
@@ -198,8 +199,9 @@ impl Work {
         let pass = Pass {
             scan: &scan,
             plan: &plan,
-            limits,
-            compression: self.options.compression,
+            limits: self.limits,
+            options: &self.options,
+            text_size,
             takes_rejects: self.takes_rejects,
             stops_at_drift: self.is_feed,
             uploader,

@@ -1,32 +1,34 @@
-//! One pass over the input. Its threads take whatever work is ready, so none has a fixed role.
+//! One pass over the input, from the reader's chunks to staged files.
 
-use std::any::Any;
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicUsize;
-use std::sync::{Condvar, Mutex, PoisonError, mpsc};
+use std::mem::take;
+use std::sync::Mutex;
 
+use arrow_schema::Schema;
+use bytes::Bytes;
+use lakeql_parquet::{Chunk, ChunkSize, FileId, Input, Output, Rows, Sink};
 use lakeql_read::Scan;
+use parquet::file::metadata::ParquetMetaData;
 
-use super::buffer::Buffer;
-use super::encode::Encoder;
-use super::route::Routed;
-use super::spill::Spill;
-use super::upload::Uploader;
-use super::vocabulary::{Vocabulary, vocabularies};
+use super::partitions::PartitionNumbers;
+use super::route::{Routed, Router};
+use super::upload::{Upload, Uploader};
 use super::{Limits, lock};
 use crate::control::Run;
-use crate::error::internal;
 use crate::plan::Plan;
+use crate::plan::names::{resolve, unknown_column};
+use crate::plan::target::Target;
 use crate::rejects::Rejects;
 use crate::state::staged::StagedFile;
-use crate::{Compression, PipelineError};
+use crate::{FileOptions, PipelineError};
 
 pub(crate) struct Pass<'a> {
     pub(crate) scan: &'a Scan,
     pub(crate) plan: &'a Plan,
     pub(crate) limits: Limits,
-    pub(crate) compression: Compression,
+    pub(crate) options: &'a FileOptions,
+    /// The size of the input, if it is uncompressed text.
+    pub(crate) text_size: Option<u64>,
     pub(crate) takes_rejects: bool,
     /// In a feed, a value that does not fit starts a version, and is no reason to reject a record.
     pub(crate) stops_at_drift: bool,
@@ -41,120 +43,151 @@ pub(crate) struct Written {
     pub(crate) rejects: Rejects,
 }
 
-/// What the threads share. [`fill`](super::fill) and [`drain`](super::drain) have their work.
-pub(super) struct Workers<'a> {
-    pub(super) pass: &'a Pass<'a>,
-    pub(super) vocabularies: &'a [Vec<Vocabulary>],
-    pub(super) encoders: Vec<Encoder<'a>>,
-    pub(super) spill: &'a Spill,
-    pub(super) state: Mutex<State<'a>>,
-    /// Signalled when a chunk joins the buffer, or the pass fails.
-    pub(super) advanced: Condvar,
+/// What the threads of a pass share.
+struct Shared<'a> {
+    pass: &'a Pass<'a>,
+    /// One for each target.
+    partitions: Vec<Mutex<PartitionNumbers>>,
+    tally: Mutex<Tally>,
+    files: Mutex<BTreeMap<FileId, StagedFile>>,
 }
 
-pub(super) struct State<'a> {
-    pub(super) buffer: Buffer<'a>,
-    /// Chunks join the buffer in the input's order.
-    pub(super) chunks_joined: u64,
-    /// The chunks that are done, and wait for earlier ones.
-    pub(super) early: BTreeMap<u64, Result<Routed, PipelineError>>,
-    pub(super) records_read: u64,
-    pub(super) rejects: Rejects,
-    /// Each with its place among its partition's.
-    pub(super) files: Vec<(usize, StagedFile)>,
-    pub(super) failure: Option<PipelineError>,
+#[derive(Default)]
+struct Tally {
+    records_read: u64,
+    rejects: Rejects,
 }
 
 impl Pass<'_> {
-    pub(super) fn sorts(&self) -> bool {
-        self.plan.targets.iter().any(|target| !target.sort_by.is_empty())
-    }
-
     pub(crate) fn run(&self) -> Result<Written, PipelineError> {
-        let (targets, limits) = (&self.plan.targets, self.limits);
-        let share = limits.vocabulary_bytes() / targets.len();
-        let vocabularies: Vec<_> =
-            targets.iter().map(|target| vocabularies(&target.stored, share)).collect();
-        let encoders = targets.iter().map(|target| Encoder::new(target, self.compression));
-        let spill = Spill::default();
-        let workers = Workers {
+        let targets = &self.plan.targets;
+        let outputs = targets.iter().map(|target| self.output(target));
+        let outputs: Vec<Output> = outputs.collect::<Result<_, _>>()?;
+        let shared = Shared {
             pass: self,
-            vocabularies: &vocabularies,
-            encoders: encoders.collect::<Result<_, _>>().map_err(internal)?,
-            spill: &spill,
-            state: Mutex::new(State {
-                buffer: Buffer::new(limits, &spill, !self.sorts()),
-                chunks_joined: 0,
-                early: BTreeMap::new(),
-                records_read: 0,
-                rejects: Rejects::default(),
-                files: Vec::new(),
-                failure: None,
-            }),
-            advanced: Condvar::new(),
+            partitions: targets.iter().map(|_| Mutex::default()).collect(),
+            tally: Mutex::default(),
+            files: Mutex::default(),
         };
-
-        workers.on_threads(limits.reading_threads(), || workers.fill())?;
-        let threads = limits.encoding_threads(lock(&workers.state).buffer.partitions.len());
-        if self.sorts() {
-            let next = AtomicUsize::new(0);
-            workers.on_threads(threads, || workers.sort_large_partitions(&next))?;
-        }
-        let unfiled = Mutex::new(lock(&workers.state).buffer.close());
-        workers.on_threads(threads, || {
-            workers.encode_ready()?;
-            std::iter::from_fn(|| lock(&unfiled).pop()).try_for_each(|id| workers.send_files(id))
+        lakeql_parquet::write(&outputs, self.options.resources(), &shared, &shared, || {
+            if self.uploader.has_failed() {
+                Err(PipelineError::Cancelled)
+            } else {
+                self.run.check()
+            }
         })?;
 
-        let State { mut files, records_read, rejects, .. } =
-            workers.state.into_inner().unwrap_or_else(PoisonError::into_inner);
-        files.sort_by(|(i, a), (j, b)| (a.area, &a.partition, i).cmp(&(b.area, &b.partition, j)));
-        let files = files.into_iter().map(|(_, file)| file).collect();
+        let Tally { records_read, rejects } = take(&mut *lock(&shared.tally));
+        let mut files: Vec<_> = take(&mut *lock(&shared.files)).into_values().collect();
+        files.sort_by(|a, b| (a.area, &a.partition).cmp(&(b.area, &b.partition)));
         Ok(Written { files, records_read, rejects })
     }
+
+    fn output(&self, target: &Target) -> Result<Output, PipelineError> {
+        let mut output = Output::new(Schema::new(target.stored.clone()));
+        output.sort_by.clone_from(&target.sort_by);
+        output.geometry = target.stored_geometry;
+        output.compression = self.options.compression;
+        output.version = self.options.parquet_version;
+        output.file_size = self.options.file_size;
+        output.options = self.options.parquet.clone();
+        for name in take(&mut output.options.bloom_filters) {
+            let path = resolve(&target.named, &name)
+                .ok_or_else(|| unknown_column("--bloom-filter", &name, &target.named))?;
+            // A directory's column is not stored, and needs no filter.
+            if target.stored.find(&path[0].name).is_some() {
+                let names: Vec<&str> = path.iter().map(|column| &*column.name).collect();
+                output.options.bloom_filters.push(names.join("."));
+            }
+        }
+        Ok(output)
+    }
 }
 
-impl Workers<'_> {
-    /// Runs `work` on `count` threads, of which this is one, and returns the first failure.
-    fn on_threads(
+impl<'a> Input for Shared<'a> {
+    type Error = PipelineError;
+    type Worker = Router<'a>;
+    type Payload = Routed;
+
+    fn worker(&self) -> Router<'a> {
+        Router::new(self.pass.plan, self.pass.takes_rejects)
+    }
+
+    fn read(
         &self,
-        count: usize,
-        work: impl Fn() -> Result<(), PipelineError> + Sync,
-    ) -> Result<(), PipelineError> {
-        let work = || {
-            if let Err(error) = catch_unwind(AssertUnwindSafe(&work)).unwrap_or_else(panicked) {
-                lock(&self.state).failure.get_or_insert(error);
-                self.advanced.notify_all();
-            }
-        };
-        std::thread::scope(|scope| {
-            let (starting, all_started) = mpsc::channel::<()>();
-            for starting in std::iter::repeat_n(starting, count - 1) {
-                let start = move || {
-                    drop(starting);
-                    work();
-                };
-                // Fewer threads do the same work.
-                _ = std::thread::Builder::new().name("lakeql".into()).spawn_scoped(scope, start);
-            }
-            // A new thread can queue behind its parent for milliseconds, while a core is idle.
-            _ = all_started.recv();
-            work();
+        router: &mut Router<'a>,
+        ChunkSize { batch_bytes, max_bytes, .. }: ChunkSize,
+        rows: &mut Rows<'_>,
+    ) -> Option<Chunk<Self>> {
+        let Pass { scan, plan, options, .. } = self.pass;
+        let chunk = scan.next_chunk(lakeql_read::ChunkSize { batch_bytes, max_bytes })?;
+        let number = chunk.sequence();
+        let payload = router.route(chunk, rows, &|target, paths| {
+            let mut known = lock(&self.partitions[target]);
+            let numbers = paths.iter().map(|path| known.number(path)).collect();
+            known.check(&plan.targets[target].placement, options.max_partitions).map(|()| numbers)
         });
-        lock(&self.state).failure.take().map_or(Ok(()), Err)
+        Some(Chunk { number, payload })
     }
 
-    /// Fails once the work is pointless.
-    pub(super) fn check(&self, state: &State<'_>) -> Result<(), PipelineError> {
-        let has_failed = state.failure.is_some() || self.pass.uploader.has_failed();
-        if has_failed { Err(PipelineError::Cancelled) } else { self.pass.run.check() }
+    fn accept(&self, Routed { records, bad_records }: Routed) -> Result<(), PipelineError> {
+        let Tally { records_read, rejects } = &mut *lock(&self.tally);
+        for bad in bad_records {
+            if !self.pass.takes_rejects || (self.pass.stops_at_drift && bad.is_drift()) {
+                return Err(bad.error(*records_read));
+            }
+            let (index, reason) = (*records_read + bad.index, bad.reason(*records_read));
+            rejects.add(index, &bad.position, &reason, &bad.raw)?;
+        }
+        *records_read += records;
+        self.pass.run.control.set_read(*records_read, self.pass.scan.bytes_read());
+        Ok(())
+    }
+
+    fn size_hint(&self) -> Option<u64> {
+        self.pass.text_size
     }
 }
 
-fn panicked(panic: Box<dyn Any + Send>) -> Result<(), PipelineError> {
-    let message = panic
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or_else(|| panic.downcast_ref().copied());
-    Err(internal(message.unwrap_or("a worker thread panicked")))
+struct Stream {
+    id: FileId,
+    upload: Upload,
+    bytes: u64,
+}
+
+impl Sink for Shared<'_> {
+    type Error = PipelineError;
+    type Stream = Stream;
+
+    fn open(&self, id: FileId) -> Result<Stream, PipelineError> {
+        Ok(Stream { id, upload: self.pass.uploader.open_stream()?, bytes: 0 })
+    }
+
+    fn append(&self, stream: &mut Stream, part: Bytes) -> Result<(), PipelineError> {
+        stream.bytes += part.len() as u64;
+        stream.upload.send(part)
+    }
+
+    fn finish(&self, stream: Stream, footer: &ParquetMetaData) -> Result<(), PipelineError> {
+        stream.upload.finish().map(|path| self.add_file(stream.id, path, stream.bytes, footer))
+    }
+
+    fn put(&self, id: FileId, file: Bytes, footer: &ParquetMetaData) -> Result<(), PipelineError> {
+        let bytes = file.len() as u64;
+        self.pass.uploader.send_whole(file).map(|path| self.add_file(id, path, bytes, footer))
+    }
+
+    fn idle_streams(&self) -> usize {
+        self.pass.limits.streams
+    }
+}
+
+impl Shared<'_> {
+    fn add_file(&self, id: FileId, path: String, bytes: u64, footer: &ParquetMetaData) {
+        let Target { area, version, .. } = self.pass.plan.targets[id.output];
+        let partition = lock(&self.partitions[id.output]).paths[id.partition as usize].clone();
+        let rows = footer.file_metadata().num_rows() as u64;
+        lock(&self.files).insert(id, StagedFile { path, area, version, partition, rows, bytes });
+        self.pass.run.control.add_file();
+    }
 }

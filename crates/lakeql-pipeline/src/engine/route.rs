@@ -1,11 +1,10 @@
-//! Takes one chunk from the reader to pieces, each with its partition.
+//! Takes one chunk from the reader to rows, each with its partition.
 
 use arrow_array::ArrayRef;
+use lakeql_parquet::Rows;
 use lakeql_partition::{BatchGrouper, Groups, PartitionFieldError, PartitionPath, Reason};
 use lakeql_read::{Batch, Chunk, Fault, Position, ReadError, RowFault, TypeOrigin};
 
-use super::pack::{Packer, Piece, Selection};
-use super::vocabulary::Vocabulary;
 use crate::PipelineError;
 use crate::plan::Plan;
 use crate::plan::names::resolve;
@@ -15,8 +14,6 @@ use crate::plan::target::{Placement, Target};
 #[derive(Default)]
 pub(super) struct Routed {
     pub(super) records: u64,
-    /// Each with its index in the buffer.
-    pub(super) pieces: Vec<(usize, Piece)>,
     /// In the order of the records. Without a rejects file, only the first.
     pub(super) bad_records: Vec<BadRecord>,
 }
@@ -75,9 +72,9 @@ impl BadRecord {
     }
 }
 
-/// Gives a partition of a target its index in the buffer.
+/// Gives partitions of a target their numbers.
 pub(super) type Register<'a> =
-    dyn Fn(usize, &[PartitionPath]) -> Result<Vec<usize>, PipelineError> + 'a;
+    dyn Fn(usize, &[PartitionPath]) -> Result<Vec<u32>, PipelineError> + 'a;
 
 /// One thread's state.
 pub(super) struct Router<'a> {
@@ -90,35 +87,27 @@ pub(super) struct Router<'a> {
 struct Lane<'a> {
     target: &'a Target,
     grouper: Option<BatchGrouper>,
-    /// The buffer's index for each of the grouper's ids.
-    partitions: Vec<usize>,
-    /// All zeros between batches.
-    counts: Vec<u32>,
-    packer: Packer<'a>,
+    /// The shared number for each of the grouper's ids.
+    partitions: Vec<u32>,
 }
 
 impl<'a> Router<'a> {
-    pub(super) fn new(
-        plan: &'a Plan,
-        vocabularies: &'a [Vec<Vocabulary>],
-        keeps_going: bool,
-    ) -> Self {
-        let lane = |(target, vocabularies): (&'a Target, &'a Vec<Vocabulary>)| Lane {
+    pub(super) fn new(plan: &'a Plan, keeps_going: bool) -> Self {
+        let lane = |target: &'a Target| Lane {
             target,
             grouper: match &target.placement {
                 Placement::ByValues(partitioner) => Some(partitioner.batch_grouper()),
                 Placement::BySource(_) => None,
             },
             partitions: Vec::new(),
-            counts: Vec::new(),
-            packer: Packer::new(vocabularies),
         };
-        Self { plan, lanes: plan.targets.iter().zip(vocabularies).map(lane).collect(), keeps_going }
+        Self { plan, lanes: plan.targets.iter().map(lane).collect(), keeps_going }
     }
 
     pub(super) fn route(
         &mut self,
         mut chunk: Chunk<'_>,
+        out: &mut Rows<'_>,
         register: &Register<'_>,
     ) -> Result<Routed, PipelineError> {
         let mut routed = Routed::default();
@@ -126,7 +115,7 @@ impl<'a> Router<'a> {
             && let Some(batch) = chunk.next_batch()?
         {
             if batch.records.num_rows() > 0 {
-                self.route_batch(batch, &mut chunk, register, &mut routed)?;
+                self.route_batch(batch, &mut chunk, out, register, &mut routed)?;
             }
         }
         Ok(routed)
@@ -136,6 +125,7 @@ impl<'a> Router<'a> {
         &mut self,
         batch: Batch,
         chunk: &mut Chunk<'_>,
+        out: &mut Rows<'_>,
         register: &Register<'_>,
         routed: &mut Routed,
     ) -> Result<(), PipelineError> {
@@ -188,8 +178,11 @@ impl<'a> Router<'a> {
         }
         routed.records += rows as u64;
         if self.keeps_going || routed.bad_records.is_empty() {
-            for (index, (lane, (columns, ids))) in self.lanes.iter_mut().zip(grouped).enumerate() {
-                lane.pack(index, &columns, &ids, register, &mut routed.pieces)?;
+            for (index, (lane, (columns, mut ids))) in
+                self.lanes.iter_mut().zip(grouped).enumerate()
+            {
+                lane.renumber(index, &mut ids, register)?;
+                out.push(index, &columns, &ids)?;
             }
         }
         Ok(())
@@ -217,13 +210,12 @@ fn in_source_terms(
 }
 
 impl Lane<'_> {
-    fn pack(
+    /// Replaces this thread's ids with the numbers that all threads share.
+    fn renumber(
         &mut self,
         target: usize,
-        columns: &[ArrayRef],
-        ids: &[u32],
+        ids: &mut [u32],
         register: &Register<'_>,
-        pieces: &mut Vec<(usize, Piece)>,
     ) -> Result<(), PipelineError> {
         let paths = match (&self.grouper, &self.target.placement) {
             (Some(grouper), _) => grouper.paths(),
@@ -232,47 +224,10 @@ impl Lane<'_> {
         };
         if self.partitions.len() < paths.len() {
             self.partitions.extend(register(target, &paths[self.partitions.len()..])?);
-            self.counts.resize(paths.len(), 0);
         }
-        let (present, selection) = counting_sort(ids, &mut self.counts);
-        if !present.is_empty() {
-            let partitions = present.iter().map(|&id| self.partitions[id as usize]);
-            pieces.extend(partitions.zip(self.packer.pack(columns, &selection)));
+        for id in ids {
+            *id = self.partitions.get(*id as usize).copied().unwrap_or(Rows::SKIP);
         }
         Ok(())
     }
-}
-
-/// The ids that occur, and the rows of each in their order. Rejected rows are left out.
-fn counting_sort(ids: &[u32], counts: &mut [u32]) -> (Vec<u32>, Selection) {
-    if let [first, ..] = *ids
-        && first != Groups::REJECTED
-        && ids.last() == Some(&first)
-        && ids.iter().fold(true, |is_same, &id| is_same & (id == first))
-    {
-        return (vec![first], Selection::first(ids.len()));
-    }
-    let mut present = Vec::new();
-    for &id in ids {
-        if let Some(count) = counts.get_mut(id as usize) {
-            if *count == 0 {
-                present.push(id);
-            }
-            *count += 1;
-        }
-    }
-    let (mut bounds, mut end) = (vec![0], 0);
-    for &id in &present {
-        end += std::mem::replace(&mut counts[id as usize], end);
-        bounds.push(end as usize);
-    }
-    let mut rows = vec![0; end as usize];
-    for (row, &id) in ids.iter().enumerate() {
-        if let Some(next) = counts.get_mut(id as usize) {
-            rows[*next as usize] = row as u32;
-            *next += 1;
-        }
-    }
-    present.iter().for_each(|&id| counts[id as usize] = 0);
-    (present, Selection::new(rows, bounds))
 }

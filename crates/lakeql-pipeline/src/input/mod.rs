@@ -114,7 +114,7 @@ impl Input {
         let of = |sources| Opened { sources, ..Opened::default() };
         let opened = match self.kind {
             Kind::Sources(sources) => of(sources),
-            Kind::Records(source) => of(vec![source(config.files.thread_count())]),
+            Kind::Records(source) => of(vec![source(config.files.resources().thread_count())]),
             Kind::Locations(locations, storage) => {
                 locations::resolve(locations, &storage, destination, config).await?
             }

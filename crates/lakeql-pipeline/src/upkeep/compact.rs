@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Fields};
 use foldhash::HashMap;
 use futures::{StreamExt, TryStreamExt, stream};
+use lakeql_parquet::is_portable;
 use lakeql_partition::{Filter, PartitionPath};
 use lakeql_read::{ColumnType, Format, ReadOptions, Reader, Source, footer_fields, storable};
 use lakeql_storage::FileInfo;
@@ -73,8 +74,9 @@ impl CompactOptions {
 
 impl Table {
     /// Merges each partition's small files, and rewrites those that lack a column or the wanted
-    /// order. Loads may run meanwhile. If one replaces a file that is being merged, the compaction
-    /// fails with [`PipelineError::Conflict`] and changes nothing.
+    /// order, or that deployed readers misread. Loads may run meanwhile. If one replaces a file
+    /// that is being merged, the compaction fails with [`PipelineError::Conflict`] and changes
+    /// nothing.
     pub async fn compact(&self, options: CompactOptions) -> Result<WriteReport, PipelineError> {
         options.files.validate()?;
         Run::detached(self, options.control.clone(), |table, run| async move {
@@ -281,7 +283,8 @@ impl Compaction<'_> {
                     info.path
                 ))
             })?;
-            Ok::<_, PipelineError>((!is_retyped && is_current(footer, fields, order), info))
+            let may_stay = !is_retyped && is_portable(&footer, self.options.files.parquet_version);
+            Ok::<_, PipelineError>((may_stay && is_current(footer, fields, order), info))
         };
         let mut files: Vec<(bool, FileInfo)> =
             stream::iter(files).map(inspect).buffered(4).try_collect().await?;

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use futures::{StreamExt, TryStreamExt, stream};
+use lakeql_parquet::{ParquetVersion, is_portable};
 use lakeql_partition::PartitionPath;
 use serde::Serialize;
 
@@ -63,6 +64,8 @@ pub struct PartitionInfo {
     pub bytes: u64,
     /// The files that a compaction with default settings would merge.
     pub small_files: usize,
+    /// The files that some deployed readers misread or cannot open, from the table's root.
+    pub unportable_files: Vec<String>,
 }
 
 /// A data file that is not valid Parquet.
@@ -177,8 +180,13 @@ async fn describe_partition(
         .filter(|&count| count > 1)
         .unwrap_or(0);
     let bytes = files.iter().map(|file| file.info.size).sum();
-    let mut partition =
-        PartitionInfo { path: path.to_string(), rows: 0, files: files.len(), bytes, small_files };
+    let mut partition = PartitionInfo {
+        path: path.to_string(),
+        files: files.len(),
+        bytes,
+        small_files,
+        ..PartitionInfo::default()
+    };
     let mut unreadable = Vec::new();
     let footer = |file: DataFile| async move {
         (read_footer(directory.storage, &file.info).await, file.info.path)
@@ -186,7 +194,12 @@ async fn describe_partition(
     let mut footers = stream::iter(files).map(footer).buffered(4);
     while let Some((footer, path)) = footers.next().await {
         match footer {
-            Ok(Ok(footer)) => partition.rows += footer.file_metadata().num_rows() as u64,
+            Ok(Ok(footer)) => {
+                partition.rows += footer.file_metadata().num_rows() as u64;
+                if !is_portable(&footer, ParquetVersion::default()) {
+                    partition.unportable_files.push(path);
+                }
+            }
             Ok(Err(reason)) => unreadable.push(UnreadableFile { path, reason }),
             Err(PipelineError::Storage(error)) if error.is_not_found() => {}
             Err(error) => return Err(error),

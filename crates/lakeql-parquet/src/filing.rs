@@ -2,68 +2,70 @@
 
 use std::collections::VecDeque;
 
-use super::assemble::OpenFile;
-use super::encode::Group;
-use super::push_exact;
+use crate::backlog::push_exact;
+use crate::encode::Group;
 
-/// A partition's row groups that are in no file yet.
-#[derive(Default)]
-pub(super) struct Outbox {
+/// A partition's row groups that are in no file yet. `F` is a file that is being written.
+pub(crate) struct Outbox<F> {
     /// `None` is being encoded.
     groups: VecDeque<Option<Group>>,
     groups_filed: usize,
     files: usize,
-    stream: Stream,
+    stream: Stream<F>,
     /// The size of the row groups that the stream has had.
     streamed_bytes: u64,
 }
 
 /// A partition's file, while it is on its way to storage.
-#[derive(Default)]
-enum Stream {
-    #[default]
+enum Stream<F> {
     None,
-    Waiting(Box<OpenFile>),
+    Waiting(F),
     /// A thread is adding row groups to it.
     Busy,
 }
 
 /// Row groups that are to go into a file now.
-pub(super) struct Filing {
-    pub(super) groups: Vec<Group>,
+pub(crate) struct Filing<F> {
+    pub(crate) groups: Vec<Group>,
     /// The file, if earlier groups have opened it.
-    pub(super) file: Option<Box<OpenFile>>,
-    /// If these groups complete the file, its place among its partition's.
-    /// Otherwise it goes back through [`Outbox::keep_open`].
-    pub(super) completes: Option<usize>,
+    pub(crate) file: Option<F>,
+    /// The file's place among its partition's.
+    pub(crate) index: usize,
+    /// Unless these groups complete the file, it goes back through [`Outbox::keep_open`].
+    pub(crate) is_complete: bool,
 }
 
-impl Outbox {
+impl<F> Outbox<F> {
+    pub(crate) fn new() -> Self {
+        let groups = VecDeque::new();
+        Self { groups, groups_filed: 0, files: 0, stream: Stream::None, streamed_bytes: 0 }
+    }
+
     /// Keeps a place for a group that is about to be encoded, and returns it.
-    pub(super) fn reserve(&mut self) -> usize {
+    pub(crate) fn reserve(&mut self) -> usize {
         push_exact(&mut self.groups, None);
         self.groups_filed + self.groups.len() - 1
     }
 
-    pub(super) fn put(&mut self, place: usize, group: Group) {
+    pub(crate) fn put(&mut self, place: usize, group: Group) {
         self.groups[place - self.groups_filed] = Some(group);
     }
 
-    pub(super) fn encoded(&mut self) -> impl Iterator<Item = &mut Group> {
+    pub(crate) fn encoded(&mut self) -> impl Iterator<Item = &mut Group> {
         self.groups.iter_mut().flatten()
     }
 
-    pub(super) fn has_unfinished_file(&self) -> bool {
+    pub(crate) fn has_unfinished_file(&self) -> bool {
         !self.groups.is_empty() || self.streamed_bytes > 0
     }
 
     /// The groups that complete a file, or if the file streams, any that are ready.
-    pub(super) fn next_filing(
+    pub(crate) fn next_filing(
         &mut self,
         file_bytes: u64,
         has_all_rows: bool,
         may_stream: bool,
-    ) -> Option<Filing> {
+    ) -> Option<Filing<F>> {
         let (mut count, mut bytes, mut is_full) = (0, self.streamed_bytes, false);
         for group in self.groups.iter().map_while(Option::as_ref) {
             is_full = bytes > 0 && bytes + group.bytes > file_bytes;
@@ -92,12 +94,12 @@ impl Outbox {
             Stream::Waiting(file) => Some(file),
             _ => None,
         };
-        let completes = is_complete.then_some(self.files);
+        let index = self.files;
         self.files += usize::from(is_complete);
-        Some(Filing { groups, file, completes })
+        Some(Filing { groups, file, index, is_complete })
     }
 
-    pub(super) fn keep_open(&mut self, file: Box<OpenFile>) {
+    pub(crate) fn keep_open(&mut self, file: F) {
         self.stream = Stream::Waiting(file);
     }
 }

@@ -1,44 +1,47 @@
 //! Every partition's waiting rows and encoded row groups, within a budget.
 
 use std::collections::VecDeque;
-use std::io;
 
 use foldhash::{HashMap, HashSet};
-use lakeql_partition::PartitionPath;
 
-use super::backlog::Backlog;
-use super::encode::{Content, Group};
-use super::filing::{Filing, Outbox};
-use super::pack::Piece;
-use super::spill::Spill;
-use super::{Limits, push_exact};
+use crate::backlog::{Backlog, push_exact};
+use crate::encode::{Content, Group};
+use crate::error::Result;
+use crate::filing::{Filing, Outbox};
+use crate::input::PartitionKey;
+use crate::limits::Limits;
+use crate::output::Output;
+use crate::pack::Piece;
+use crate::spill::Spill;
 
-pub(super) struct Partition {
-    pub(super) target: usize,
-    pub(super) path: PartitionPath,
-    /// Whether its backlogs together are in the order of `--sort-by` already.
-    pub(super) is_sorted: bool,
+pub(crate) struct Partition<F> {
+    pub(crate) output: usize,
+    /// As the input has numbered it.
+    pub(crate) number: u32,
+    /// Whether its backlogs together are sorted already.
+    pub(crate) is_sorted: bool,
     full: VecDeque<Backlog>,
     open: Backlog,
-    pub(super) outbox: Outbox,
+    pub(crate) outbox: Outbox<F>,
 }
 
-impl Partition {
+impl<F> Partition<F> {
     fn rows_held(&self) -> usize {
         self.full.iter().chain([&self.open]).map(|backlog| backlog.held).sum()
     }
 }
 
 /// A backlog to encode, and the place of its row group.
-pub(super) struct Job {
-    pub(super) partition: usize,
-    pub(super) group: usize,
-    pub(super) backlog: Backlog,
+pub(crate) struct Job {
+    pub(crate) partition: usize,
+    pub(crate) group: usize,
+    pub(crate) backlog: Backlog,
 }
 
-pub(super) struct Buffer<'a> {
-    pub(super) partitions: Vec<Partition>,
-    by_path: HashMap<(usize, PartitionPath), usize>,
+/// `F` is a file that is being written.
+pub(crate) struct Buffer<'a, F> {
+    pub(crate) partitions: Vec<Partition<F>>,
+    by_key: HashMap<PartitionKey, usize>,
     /// A partition for each full backlog.
     ready: VecDeque<usize>,
     /// The partitions that have had much of a chunk, and some of each since.
@@ -46,40 +49,42 @@ pub(super) struct Buffer<'a> {
     rows_held: usize,
     groups_held: usize,
     /// Unless rows are sorted, a full backlog is encoded before any more input is read.
-    encodes_early: bool,
+    pub(crate) encodes_early: bool,
     /// The files that are open before all their rows are there.
     streams: usize,
     is_closed: bool,
+    outputs: &'a [Output],
     limits: Limits,
     spill: &'a Spill,
 }
 
-impl<'a> Buffer<'a> {
-    pub(super) fn new(limits: Limits, spill: &'a Spill, encodes_early: bool) -> Self {
+impl<'a, F> Buffer<'a, F> {
+    pub(crate) fn new(outputs: &'a [Output], limits: Limits, spill: &'a Spill) -> Self {
         Self {
             partitions: Vec::new(),
-            by_path: HashMap::default(),
+            by_key: HashMap::default(),
             ready: VecDeque::new(),
             leaders: HashSet::default(),
             rows_held: 0,
             groups_held: 0,
-            encodes_early,
+            encodes_early: outputs.iter().all(|output| output.sort_by.is_empty()),
             streams: 0,
             is_closed: false,
+            outputs,
             limits,
             spill,
         }
     }
 
-    pub(super) fn partition(&mut self, target: usize, path: &PartitionPath) -> usize {
-        *self.by_path.entry((target, path.clone())).or_insert_with(|| {
+    fn partition(&mut self, (output, number): PartitionKey) -> usize {
+        *self.by_key.entry((output, number)).or_insert_with(|| {
             self.partitions.push(Partition {
-                target,
-                path: path.clone(),
+                output,
+                number,
                 is_sorted: false,
                 full: VecDeque::new(),
                 open: Backlog::default(),
-                outbox: Outbox::default(),
+                outbox: Outbox::new(),
             });
             self.partitions.len() - 1
         })
@@ -87,9 +92,10 @@ impl<'a> Buffer<'a> {
 
     /// In sorted input, a partition that leads and then stops is complete. Encoding it at once
     /// lets the next one use the same memory.
-    pub(super) fn add_chunk(&mut self, pieces: Vec<(usize, Piece)>) {
+    pub(crate) fn add_chunk(&mut self, pieces: Vec<(PartitionKey, Piece)>) {
         let (mut shares, mut total) = (HashMap::<usize, usize>::default(), 0);
-        for (id, piece) in pieces {
+        for (key, piece) in pieces {
+            let id = self.partition(key);
             *shares.entry(id).or_default() += piece.rows;
             total += piece.rows;
             self.add(id, piece);
@@ -106,20 +112,38 @@ impl<'a> Buffer<'a> {
 
     /// Whether the open backlog would make a fair row group, though it is not full.
     fn is_worth_encoding(&self, id: usize) -> bool {
-        self.encodes_early && self.partitions[id].open.rows >= Limits::GROUP_ROWS / 3
+        self.encodes_early
+            && self.exact_rows(id).is_none()
+            && self.partitions[id].open.rows >= Limits::GROUP_ROWS / 3
     }
 
-    pub(super) fn add(&mut self, id: usize, piece: Piece) {
+    /// The size that the caller wants the partition's row groups to have.
+    fn exact_rows(&self, id: usize) -> Option<usize> {
+        self.outputs[self.partitions[id].output].options.row_group_size
+    }
+
+    pub(crate) fn add(&mut self, id: usize, piece: Piece) {
         // Sorting unpacks all columns at once. Encoding takes one at a time, beside its output.
+        let exact_rows = self.exact_rows(id);
         let (weight, limit) = match self.encodes_early {
+            true if exact_rows.is_some() => (piece.bytes.len(), self.limits.group_bytes / 2),
             true => (piece.bytes.len(), self.limits.full_group_bytes(piece.columns)),
             false => (piece.unpacked_bytes, self.limits.group_bytes),
         };
         let open = &self.partitions[id].open;
-        if open.rows >= Limits::GROUP_ROWS || open.weight + weight > limit {
+        if open.rows >= exact_rows.unwrap_or(Limits::GROUP_ROWS) || open.weight + weight > limit {
             self.seal(id);
         }
-        self.rows_held += self.partitions[id].open.add(piece, weight);
+        let mut rows = 0..piece.rows;
+        let open = &mut self.partitions[id].open;
+        // A piece cannot be cut, so one that straddles two row groups is kept by both.
+        if let Some(room) = exact_rows.map(|size| size - open.rows).filter(|&room| room < rows.end)
+        {
+            self.rows_held += open.add(piece.clone(), 0..room, weight);
+            self.seal(id);
+            rows.start = room;
+        }
+        self.rows_held += self.partitions[id].open.add(piece, rows, weight);
     }
 
     fn seal(&mut self, id: usize) {
@@ -134,7 +158,7 @@ impl<'a> Buffer<'a> {
     }
 
     /// Frees memory if the budget is spent. Encoded rows are the cheapest to spill.
-    pub(super) fn make_room(&mut self) -> io::Result<()> {
+    pub(crate) fn make_room(&mut self) -> Result<()> {
         let budget = self.limits.buffer_bytes(self.partitions.len());
         if self.rows_held + self.groups_held <= budget {
             return Ok(());
@@ -159,9 +183,9 @@ impl<'a> Buffer<'a> {
         Ok(())
     }
 
-    fn spill_groups(&mut self) -> io::Result<()> {
+    fn spill_groups(&mut self) -> Result<()> {
         for group in self.partitions.iter_mut().flat_map(|partition| partition.outbox.encoded()) {
-            if let Content::Memory(bytes) = &group.content {
+            if let Content::Memory(bytes, _) = &group.content {
                 group.content = Content::Spilled(self.spill.write([&bytes[..]])?);
             }
         }
@@ -170,7 +194,7 @@ impl<'a> Buffer<'a> {
     }
 
     /// Takes out all the backlogs of a partition that has several, to be sorted together.
-    pub(super) fn take_unsorted(&mut self, id: usize) -> Option<Vec<Backlog>> {
+    pub(crate) fn take_unsorted(&mut self, id: usize) -> Option<Vec<Backlog>> {
         if self.partitions[id].full.is_empty() {
             return None;
         }
@@ -183,18 +207,18 @@ impl<'a> Buffer<'a> {
 
     /// No more rows will come. The largest partitions go first, so that the threads end together.
     /// Returns the partitions that have row groups already, since no job may be left to file them.
-    pub(super) fn close(&mut self) -> Vec<usize> {
+    pub(crate) fn close(&mut self) -> Vec<usize> {
         let mut ids: Vec<usize> = (0..self.partitions.len()).collect();
         ids.sort_by_key(|&id| std::cmp::Reverse(self.partitions[id].open.rows));
         ids.into_iter().for_each(|id| self.seal(id));
-        self.by_path = HashMap::default();
+        self.by_key = HashMap::default();
         self.is_closed = true;
         (0..self.partitions.len())
             .filter(|&id| self.partitions[id].outbox.has_unfinished_file())
             .collect()
     }
 
-    pub(super) fn next_job(&mut self) -> Option<Job> {
+    pub(crate) fn next_job(&mut self) -> Option<Job> {
         loop {
             let id = self.ready.pop_front()?;
             let partition = &mut self.partitions[id];
@@ -205,19 +229,20 @@ impl<'a> Buffer<'a> {
         }
     }
 
-    pub(super) fn add_group(&mut self, id: usize, index: usize, group: Group) {
+    pub(crate) fn add_group(&mut self, id: usize, index: usize, group: Group) {
         self.groups_held += group.held();
         self.partitions[id].outbox.put(index, group);
     }
 
     /// The partition's row groups that can go to storage now.
-    pub(super) fn next_filing(&mut self, id: usize) -> Option<Filing> {
-        let Partition { outbox, full, .. } = &mut self.partitions[id];
+    pub(crate) fn next_filing(&mut self, id: usize) -> Option<Filing<F>> {
+        let Partition { outbox, full, output, .. } = &mut self.partitions[id];
         let has_all_rows = self.is_closed && full.is_empty();
         let may_stream = self.streams < self.limits.streams;
-        let filing = outbox.next_filing(self.limits.file_bytes, has_all_rows, may_stream)?;
+        let filing =
+            outbox.next_filing(self.outputs[*output].file_size, has_all_rows, may_stream)?;
         self.groups_held -= filing.groups.iter().map(Group::held).sum::<usize>();
-        self.streams += usize::from(filing.completes.is_none());
+        self.streams += usize::from(!filing.is_complete);
         self.streams -= usize::from(filing.file.is_some());
         Some(filing)
     }
@@ -225,39 +250,40 @@ impl<'a> Buffer<'a> {
 
 #[cfg(test)]
 mod tests {
-    use lakeql_partition::Layout;
+    use arrow_schema::Schema;
 
     use super::*;
-    use crate::FileOptions;
+    use crate::limits::Resources;
+
+    fn buffer<'a>(outputs: &'a [Output], memory: u64, spill: &'a Spill) -> Buffer<'a, ()> {
+        let resources = Resources { memory, threads: Some(1) };
+        Buffer::new(outputs, Limits::new(resources, outputs, None, 0), spill)
+    }
 
     #[test]
     fn a_partition_encoded_to_make_room_still_gets_its_file() {
-        let options = FileOptions { memory: 16 << 20, threads: Some(1), ..FileOptions::default() };
-        let limits = Limits::new(&options, false);
-        let (spill, layout) = (Spill::default(), Layout::by_columns(&["k"]).unwrap());
-        let mut buffer = Buffer::new(limits, &spill, true);
+        let (outputs, spill) = ([Output::new(Schema::empty())], Spill::default());
+        let mut buffer = buffer(&outputs, 16 << 20, &spill);
         for key in 0..12 {
-            let id = buffer.partition(0, &layout.parse_path(&format!("k={key}")).unwrap());
-            let bytes = vec![0; 900_000];
+            let (id, bytes) = (buffer.partition((0, key)), vec![0; 900_000]);
             buffer.add(id, Piece { rows: 50_000, columns: 4, unpacked_bytes: 0, bytes });
         }
         buffer.make_room().unwrap();
 
         let Job { partition, group, .. } = buffer.next_job().unwrap();
-        let content = Content::Memory("rows".into());
-        buffer.add_group(partition, group, Group { content, bytes: 4, rows: 50_000, bounds: None });
+        let content = Content::Spilled(spill.write([&b"rows"[..]]).unwrap());
+        buffer.add_group(partition, group, Group { content, bytes: 4, bounds: None });
         assert!(buffer.next_filing(partition).is_none());
 
         assert_eq!(buffer.close(), [partition]);
-        assert_eq!(buffer.next_filing(partition).unwrap().groups[0].rows, 50_000);
+        assert_eq!(buffer.next_filing(partition).unwrap().groups[0].bytes, 4);
     }
 
     #[test]
     fn a_partition_of_sorted_input_is_encoded_once_it_has_ended() {
-        let (spill, layout) = (Spill::default(), Layout::by_columns(&["k"]).unwrap());
-        let mut buffer = Buffer::new(Limits::new(&FileOptions::default(), true), &spill, true);
-        let [first, second] =
-            ["k=1", "k=2"].map(|path| buffer.partition(0, &layout.parse_path(path).unwrap()));
+        let (outputs, spill) = ([Output::new(Schema::empty())], Spill::default());
+        let mut buffer = buffer(&outputs, 512 << 20, &spill);
+        let (first, second) = ((0, 0), (0, 1));
         let piece = |rows| Piece { rows, columns: 1, unpacked_bytes: 0, bytes: vec![0; rows] };
 
         buffer.add_chunk(vec![(first, piece(50_000))]);

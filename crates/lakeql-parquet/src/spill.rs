@@ -4,17 +4,18 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::Mutex;
 
-use super::lock;
+use crate::error::Result;
+use crate::sync::lock;
 
 /// Where some bytes lie in the file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Extent {
-    pub(super) offset: u64,
-    pub(super) length: u64,
+pub(crate) struct Extent {
+    pub(crate) offset: u64,
+    pub(crate) length: u64,
 }
 
 #[derive(Default)]
-pub(super) struct Spill(Mutex<Option<SpillFile>>);
+pub(crate) struct Spill(Mutex<Option<SpillFile>>);
 
 struct SpillFile {
     writer: BufWriter<File>,
@@ -23,10 +24,7 @@ struct SpillFile {
 }
 
 impl Spill {
-    pub(super) fn write<'a>(
-        &self,
-        parts: impl IntoIterator<Item = &'a [u8]>,
-    ) -> io::Result<Extent> {
+    pub(crate) fn write<'a>(&self, parts: impl IntoIterator<Item = &'a [u8]>) -> Result<Extent> {
         let mut slot = lock(&self.0);
         let file = match &mut *slot {
             Some(file) => file,
@@ -46,9 +44,9 @@ impl Spill {
         Ok(Extent { offset, length: file.length - offset })
     }
 
-    pub(super) fn read(&self, extent: Extent) -> io::Result<Vec<u8>> {
+    pub(crate) fn read(&self, extent: Extent) -> Result<Vec<u8>> {
         let mut slot = lock(&self.0);
-        let file = slot.as_mut().ok_or(io::ErrorKind::NotFound)?;
+        let file = slot.as_mut().ok_or_else(|| io::Error::from(io::ErrorKind::NotFound))?;
         file.is_at_end = false;
         file.writer.seek(SeekFrom::Start(extent.offset))?;
         let mut bytes = Vec::with_capacity(extent.length as usize);
@@ -56,7 +54,7 @@ impl Spill {
         if bytes.len() as u64 == extent.length {
             Ok(bytes)
         } else {
-            Err(io::ErrorKind::UnexpectedEof.into())
+            Err(io::Error::from(io::ErrorKind::UnexpectedEof).into())
         }
     }
 }

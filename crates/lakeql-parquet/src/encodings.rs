@@ -14,14 +14,17 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::properties::WriterPropertiesBuilder;
 use parquet::schema::types::SchemaDescriptor;
 
-pub(super) fn suit_values(
+use crate::settings::ParquetVersion;
+
+pub(crate) fn suit_values(
     mut properties: WriterPropertiesBuilder,
     schema: &SchemaDescriptor,
+    version: ParquetVersion,
     columns: &mut dyn Iterator<Item = Result<ArrayRef>>,
 ) -> Result<WriterPropertiesBuilder> {
     let mut encodings = Vec::new();
     for column in columns {
-        choose(&column?, &mut encodings);
+        choose(&column?, version, &mut encodings);
     }
     for (leaf, encoding) in schema.columns().iter().zip(encodings) {
         if encoding != Encoding::RLE_DICTIONARY {
@@ -35,7 +38,7 @@ pub(super) fn suit_values(
 
 /// Packed bits and random text cost time to compress and to decompress, and stay as large. The
 /// other codecs are chosen for size, and so always stay.
-pub(super) fn drop_idle_snappy<'a>(
+pub(crate) fn drop_idle_snappy<'a>(
     properties: WriterPropertiesBuilder,
     trial: impl Iterator<Item = &'a ColumnChunkMetaData>,
 ) -> WriterPropertiesBuilder {
@@ -51,19 +54,23 @@ pub(super) fn drop_idle_snappy<'a>(
 }
 
 /// The encoding of each scalar column within `array`, in the order of the schema.
-fn choose(array: &ArrayRef, encodings: &mut Vec<Encoding>) {
+fn choose(array: &ArrayRef, version: ParquetVersion, encodings: &mut Vec<Encoding>) {
     let encoding = match array.data_type() {
         DataType::Struct(_) => {
-            return array.as_struct().columns().iter().for_each(|member| choose(member, encodings));
+            return array
+                .as_struct()
+                .columns()
+                .iter()
+                .for_each(|member| choose(member, version, encodings));
         }
-        DataType::List(_) => return choose(array.as_list::<i32>().values(), encodings),
+        DataType::List(_) => return choose(array.as_list::<i32>().values(), version, encodings),
         DataType::Map(..) => {
             return array
                 .as_map()
                 .entries()
                 .columns()
                 .iter()
-                .for_each(|part| choose(part, encodings));
+                .for_each(|part| choose(part, version, encodings));
         }
         DataType::Dictionary(..) => {
             let keys = integers(array.as_any_dictionary().keys());
@@ -77,8 +84,8 @@ fn choose(array: &ArrayRef, encodings: &mut Vec<Encoding>) {
             distinct(array.as_binary::<i32>().iter().flatten(), valid(array)),
             valid(array),
         ),
-        DataType::Boolean | DataType::Decimal128(..) => Encoding::PLAIN,
-        number => for_numbers(&integers(array), number),
+        DataType::Null | DataType::Boolean | DataType::Decimal128(..) => Encoding::PLAIN,
+        number => for_numbers(&integers(array), number, version),
     };
     encodings.push(encoding);
 }
@@ -122,15 +129,11 @@ fn distinct<T: Hash + Eq>(values: impl Iterator<Item = T>, count: usize) -> f64 
 }
 
 fn for_text(distinct: f64, count: usize) -> Encoding {
-    if distinct <= 0.6 * count as f64 {
-        Encoding::RLE_DICTIONARY
-    } else {
-        Encoding::DELTA_LENGTH_BYTE_ARRAY
-    }
+    if distinct <= 0.6 * count as f64 { Encoding::RLE_DICTIONARY } else { Encoding::PLAIN }
 }
 
 /// Compares the bits that a value would take.
-fn for_numbers(values: &[i64], data_type: &DataType) -> Encoding {
+fn for_numbers(values: &[i64], data_type: &DataType, version: ParquetVersion) -> Encoding {
     /// What the codec leaves of plain numbers, roughly.
     const COMPRESSED: f64 = 0.65;
     let count = values.len().max(1) as f64;
@@ -139,7 +142,7 @@ fn for_numbers(values: &[i64], data_type: &DataType) -> Encoding {
     let runs = values.chunk_by(|a, b| a == b).count() as f64;
     let index_bits = distinct.max(1.0).log2().ceil();
     let dictionary = index_bits.min(runs * (index_bits + 16.0) / count) + distinct * plain / count;
-    let (other, bits) = match data_type.is_floating() {
+    let (other, bits) = match data_type.is_floating() || version == ParquetVersion::V1 {
         true => (Encoding::PLAIN, plain),
         false => (Encoding::DELTA_BINARY_PACKED, delta_bits(values)),
     };

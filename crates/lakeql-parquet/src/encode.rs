@@ -4,30 +4,33 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
 use arrow_array::ArrayRef;
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use foldhash::HashMap;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression as Codec, GzipLevel, ZstdLevel};
 use parquet::errors::Result;
-use parquet::file::metadata::{
-    FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData, SortingColumn,
-};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, SortingColumn};
 use parquet::file::properties::{
     EnabledStatistics, WriterProperties, WriterPropertiesBuilder, WriterPropertiesPtr,
 };
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter, TrackedWrite};
 use parquet::schema::types::SchemaDescPtr;
 
-use super::geo::{Bounds, geo_metadata};
-use super::spill::{Extent, Spill};
-use super::{encodings, lock};
-use crate::Compression;
-use crate::plan::target::Target;
+use crate::encodings;
+use crate::error::Error;
+use crate::footer::{BYTES_PER_CHUNK, FooterWriter};
+use crate::geo::Bounds;
+use crate::output::Output;
+use crate::portable::conform_statistics;
+use crate::settings::Compression;
+use crate::spill::{Extent, Spill};
+use crate::sync::lock;
+use crate::vocabulary::{Vocabulary, vocabularies};
 
 /// How a Parquet file starts.
-pub(super) const MAGIC: &[u8] = b"PAR1";
+pub(crate) const MAGIC: &[u8] = b"PAR1";
 /// The writer lists the rows that it is given, and a short list stays in the cache.
 const SLICE_ROWS: usize = 8192;
 /// Below this, a file is mostly its footer, and no encoding is worth choosing.
@@ -36,39 +39,46 @@ const FEW_ROWS: usize = 100;
 const REUSES: usize = 31;
 
 /// A row group, as a file of its own. Most partitions have only one, and then that is their file.
-pub(super) struct Group {
-    pub(super) content: Content,
-    pub(super) bytes: u64,
-    /// As its footer has them.
-    pub(super) rows: u64,
-    pub(super) bounds: Option<Bounds>,
+pub(crate) struct Group {
+    pub(crate) content: Content,
+    pub(crate) bytes: u64,
+    pub(crate) bounds: Option<Bounds>,
 }
 
-pub(super) enum Content {
-    Memory(Bytes),
+pub(crate) enum Content {
+    Memory(Bytes, Box<ParquetMetaData>),
     Spilled(Extent),
 }
 
 impl Content {
-    pub(super) fn load(self, spill: &Spill) -> io::Result<Bytes> {
+    /// The file and its footer.
+    pub(crate) fn load(self, spill: &Spill) -> Result<(Bytes, ParquetMetaData), Error> {
         match self {
-            Self::Memory(bytes) => Ok(bytes),
-            Self::Spilled(extent) => spill.read(extent).map(Bytes::from),
+            Self::Memory(file, footer) => Ok((file, *footer)),
+            Self::Spilled(extent) => {
+                let file = Bytes::from(spill.read(extent)?);
+                let footer = ParquetMetaDataReader::new().parse_and_finish(&file)?;
+                Ok((file, footer))
+            }
         }
     }
 }
 
 impl Group {
-    pub(super) fn held(&self) -> usize {
+    pub(crate) fn held(&self) -> usize {
         match &self.content {
-            Content::Memory(bytes) => bytes.len(),
+            Content::Memory(file, footer) => {
+                file.len() + footer.file_metadata().schema_descr().num_columns() * BYTES_PER_CHUNK
+            }
             Content::Spilled(_) => 0,
         }
     }
 }
 
-pub(super) struct Encoder<'a> {
-    pub(super) target: &'a Target,
+pub(crate) struct Encoder<'a> {
+    pub(crate) output: &'a Output,
+    pub(crate) vocabularies: Vec<Vocabulary>,
+    pub(crate) footer: FooterWriter,
     schema: SchemaRef,
     parquet_schema: SchemaDescPtr,
     base: WriterPropertiesPtr,
@@ -90,21 +100,22 @@ struct Encoded {
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn new(target: &'a Target, compression: Compression) -> Result<Self> {
-        let schema = Arc::new(Schema::new(target.stored.clone()));
+    pub(crate) fn new(output: &'a Output, vocabulary_bytes: usize) -> Result<Self, Error> {
+        output.validate()?;
+        let schema = output.schema.clone();
+        let level = output.options.compression_level;
         let parquet_schema = Arc::new(ArrowSchemaConverter::new().convert(&schema)?);
         let sorted = |&column: &usize| {
             let leaf = (0..parquet_schema.num_columns())
                 .find(|&leaf| parquet_schema.get_column_root_idx(leaf) == column)?;
             Some(SortingColumn { column_idx: leaf as i32, descending: false, nulls_first: false })
         };
-        let sorting: Vec<_> = target.sort_by.iter().filter_map(sorted).collect();
+        let sorting: Vec<_> = output.sort_by.iter().filter_map(sorted).collect();
         let base = WriterProperties::builder()
-            .set_created_by(concat!("lakeql version ", env!("CARGO_PKG_VERSION")).into())
-            .set_compression(match compression {
+            .set_compression(match output.compression {
                 Compression::Snappy => Codec::SNAPPY,
-                Compression::Zstd => Codec::ZSTD(ZstdLevel::default()),
-                Compression::Gzip => Codec::GZIP(GzipLevel::default()),
+                Compression::Zstd => Codec::ZSTD(ZstdLevel::try_new(level.unwrap_or(1))?),
+                Compression::Gzip => Codec::GZIP(GzipLevel::try_new(level.unwrap_or(6) as u32)?),
                 Compression::None => Codec::UNCOMPRESSED,
             })
             .set_statistics_enabled(EnabledStatistics::Chunk)
@@ -116,12 +127,23 @@ impl<'a> Encoder<'a> {
             .set_sorting_columns(Some(sorting).filter(|columns| !columns.is_empty()));
         let plain = writers(&schema, &parquet_schema, base.clone().set_dictionary_enabled(false))?;
         let base = Arc::new(base.build());
-        Ok(Self { target, schema, parquet_schema, base, plain, by_size: Mutex::default() })
+        let vocabularies = vocabularies(schema.fields(), vocabulary_bytes);
+        let footer = FooterWriter::new(output, parquet_schema.clone());
+        Ok(Self {
+            output,
+            vocabularies,
+            footer,
+            schema,
+            parquet_schema,
+            base,
+            plain,
+            by_size: Mutex::default(),
+        })
     }
 
     /// Encodes `rows` rows. `columns` makes each only when its turn comes, so that one at a time
     /// is in memory.
-    pub(super) fn encode<I: Iterator<Item = Result<ArrayRef>>>(
+    pub(crate) fn encode<I: Iterator<Item = Result<ArrayRef>>>(
         &self,
         rows: usize,
         columns: impl Fn() -> I,
@@ -135,7 +157,12 @@ impl<'a> Encoder<'a> {
         }
         let writers = |properties| writers(&self.schema, &self.parquet_schema, properties);
         let base = WriterProperties::clone(&self.base).into_builder();
-        let trial = encodings::suit_values(base, &self.parquet_schema, &mut columns())?;
+        let trial = encodings::suit_values(
+            base,
+            &self.parquet_schema,
+            self.output.version,
+            &mut columns(),
+        )?;
         let encoded = self.encode_columns(&writers(trial.clone())?, &mut columns())?;
         let results = encoded.chunks.iter().map(|chunk| &chunk.close().metadata);
         let writers = Arc::new(writers(encodings::drop_idle_snappy(trial, results))?);
@@ -160,7 +187,7 @@ impl<'a> Encoder<'a> {
         let (mut chunks, mut bounds) = (Vec::with_capacity(writers.len()), None);
         for (place, (field, column)) in self.schema.fields().iter().zip(columns).enumerate() {
             let column = column?;
-            if self.target.stored_geometry == Some(place) {
+            if self.output.geometry == Some(place) {
                 bounds = Bounds::of(&column);
             }
             let mut own = Vec::new();
@@ -171,7 +198,10 @@ impl<'a> Encoder<'a> {
                 own.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf))?;
             }
             for writer in own {
-                chunks.push(writer.close()?);
+                let mut chunk = writer.close()?;
+                let metadata = &mut chunk.close_mut().metadata;
+                *metadata = conform_statistics(metadata.clone())?;
+                chunks.push(chunk);
             }
         }
         Ok(Encoded { chunks, bounds })
@@ -189,29 +219,12 @@ impl<'a> Encoder<'a> {
         let groups = vec![Arc::unwrap_or_clone(group.close()?)];
 
         let mut file = file.into_inner()?;
-        let rows = self.write_footer(groups, bounds, &mut file)?;
-        Ok(Group { bytes: file.len() as u64, content: Content::Memory(file.into()), rows, bounds })
-    }
-
-    /// Returns the number of rows that the footer states.
-    pub(super) fn write_footer(
-        &self,
-        groups: Vec<RowGroupMetaData>,
-        bounds: Option<Bounds>,
-        file: &mut Vec<u8>,
-    ) -> Result<u64> {
-        let rows = groups.iter().map(RowGroupMetaData::num_rows).sum();
-        let points = self.target.stored_geometry.map(|place| self.schema.field(place).name());
-        let whole = FileMetaData::new(
-            self.base.writer_version().as_num(),
-            rows,
-            Some(self.base.created_by().to_owned()),
-            points.map(|name| vec![geo_metadata(name, bounds)]),
-            self.parquet_schema.clone(),
-            None,
-        );
-        ParquetMetaDataWriter::new(file, &ParquetMetaData::new(whole, groups)).finish()?;
-        Ok(rows as u64)
+        let footer = Box::new(self.footer.write(groups, bounds, &mut file)?);
+        Ok(Group {
+            bytes: file.len() as u64,
+            content: Content::Memory(file.into(), footer),
+            bounds,
+        })
     }
 }
 

@@ -18,26 +18,27 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 
-use super::vocabulary::{Coder, Vocabulary, text_columns};
+use crate::vocabulary::{Coder, Vocabulary, text_columns};
 
-pub(super) const NO_NULLS: u8 = 0;
-pub(super) const SOME_NULLS: u8 = 1;
-pub(super) const ALL_NULL: u8 = 2;
-pub(super) const PLAIN: u8 = 0;
-pub(super) const CODED: u8 = 1;
+pub(crate) const NO_NULLS: u8 = 0;
+pub(crate) const SOME_NULLS: u8 = 1;
+pub(crate) const ALL_NULL: u8 = 2;
+pub(crate) const PLAIN: u8 = 0;
+pub(crate) const CODED: u8 = 1;
 
 /// Consecutive rows of one partition.
-pub(super) struct Piece {
-    pub(super) rows: usize,
+#[derive(Clone)]
+pub(crate) struct Piece {
+    pub(crate) rows: usize,
     /// Nested ones too.
-    pub(super) columns: usize,
+    pub(crate) columns: usize,
     /// About what the rows take as Arrow arrays.
-    pub(super) unpacked_bytes: usize,
-    pub(super) bytes: Vec<u8>,
+    pub(crate) unpacked_bytes: usize,
+    pub(crate) bytes: Vec<u8>,
 }
 
 /// Rows of an array, in the order of their pieces.
-pub(super) struct Selection {
+pub(crate) struct Selection {
     rows: Vec<u32>,
     /// Where each piece's rows start, and where the last one's end.
     bounds: Vec<usize>,
@@ -46,11 +47,11 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub(super) fn new(rows: Vec<u32>, bounds: Vec<usize>) -> Self {
+    pub(crate) fn new(rows: Vec<u32>, bounds: Vec<usize>) -> Self {
         Self { rows, bounds, is_prefix: false }
     }
 
-    pub(super) fn first(count: usize) -> Self {
+    pub(crate) fn first(count: usize) -> Self {
         Self { rows: (0..count as u32).collect(), bounds: vec![0, count], is_prefix: true }
     }
 
@@ -60,7 +61,7 @@ impl Selection {
 }
 
 /// The signed integers that stand in for every type of their width.
-pub(super) trait Integer:
+pub(crate) trait Integer:
     ArrowNativeType + Into<i128> + std::ops::BitOr<Output = Self>
 {
     fn truncate(value: i128) -> Self;
@@ -85,7 +86,7 @@ macro_rules! integers {
 }
 integers!(i8, i16, i32, i64, i128);
 
-pub(super) struct Packer<'a> {
+pub(crate) struct Packer<'a> {
     coders: Vec<Coder<'a>>,
     next_coder: usize,
     pieces: Vec<Vec<u8>>,
@@ -98,7 +99,7 @@ pub(super) struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
-    pub(super) fn new(vocabularies: &'a [Vocabulary]) -> Self {
+    pub(crate) fn new(vocabularies: &'a [Vocabulary]) -> Self {
         let coders = vocabularies.iter().map(Coder::new).collect();
         Self {
             coders,
@@ -111,7 +112,7 @@ impl<'a> Packer<'a> {
         }
     }
 
-    pub(super) fn pack(&mut self, columns: &[ArrayRef], selection: &Selection) -> Vec<Piece> {
+    pub(crate) fn pack(&mut self, columns: &[ArrayRef], selection: &Selection) -> Vec<Piece> {
         let start = |rows: &[u32]| {
             let room = rows.len() as f64 * self.bytes_per_row
                 + 4.0 * (rows.len() as f64 * self.bytes_per_row).sqrt();
@@ -167,6 +168,7 @@ impl<'a> Packer<'a> {
             }
         }
         match array.data_type() {
+            DataType::Null => {}
             DataType::Boolean => self.bits(array.as_boolean().values(), selection),
             DataType::Utf8 | DataType::Dictionary(..) => self.text(array, selection),
             DataType::Binary => {

@@ -1,29 +1,35 @@
 //! Packed rows that wait, in memory or spilled, to become a row group.
 
-use std::io;
+use std::collections::VecDeque;
+use std::ops::Range;
 
-use super::pack::Piece;
-use super::spill::{Extent, Spill};
+use crate::error::Result;
+use crate::pack::Piece;
+use crate::spill::{Extent, Spill};
 
 /// The allocator's rounding, and the entry in the list.
 const PIECE_OVERHEAD: usize = 48;
 
 /// The rows of one future row group.
 #[derive(Default)]
-pub(super) struct Backlog {
-    pub(super) rows: usize,
+pub(crate) struct Backlog {
+    pub(crate) rows: usize,
+    /// The first piece's rows that belong to the row group before.
+    skipped: usize,
     /// The memory that it takes to encode them.
-    pub(super) weight: usize,
+    pub(crate) weight: usize,
     /// The last spilled run of pieces. Each run names the one before, so that memory does not grow
     /// with the number of spills.
     spilled: Extent,
     pieces: Vec<Vec<u8>>,
     /// The memory that counts against the budget.
-    pub(super) held: usize,
+    pub(crate) held: usize,
 }
 
 /// A backlog's pieces, all in memory.
-pub(super) struct Loaded {
+pub(crate) struct Loaded {
+    /// Those of the pieces' rows that belong to the row group.
+    pub(crate) rows: Range<usize>,
     runs: Vec<Vec<u8>>,
     pieces: Vec<Vec<u8>>,
 }
@@ -36,17 +42,19 @@ fn word(run: &[u8], index: usize) -> u64 {
 }
 
 impl Backlog {
-    /// Returns the memory that the piece takes.
-    pub(super) fn add(&mut self, piece: Piece, weight: usize) -> usize {
+    /// Returns the memory that the piece takes. Only the first and the last piece may be added for
+    /// a part of their `rows`.
+    pub(crate) fn add(&mut self, piece: Piece, rows: Range<usize>, weight: usize) -> usize {
         let held = piece.bytes.capacity() + piece.bytes.capacity() / 16 + PIECE_OVERHEAD;
-        self.rows += piece.rows;
+        self.skipped += rows.start;
+        self.rows += rows.len();
         self.weight += weight;
         self.held += held;
         self.pieces.push(piece.bytes);
         held
     }
 
-    pub(super) fn spill(&mut self, spill: &Spill) -> io::Result<()> {
+    pub(crate) fn spill(&mut self, spill: &Spill) -> Result<()> {
         if self.held > 0 {
             let pieces = std::mem::take(&mut self.pieces);
             let lengths = pieces.iter().map(|piece| piece.len() as u64);
@@ -60,7 +68,7 @@ impl Backlog {
         Ok(())
     }
 
-    pub(super) fn load(self, spill: &Spill) -> io::Result<Loaded> {
+    pub(crate) fn load(self, spill: &Spill) -> Result<Loaded> {
         let (mut runs, mut extent) = (Vec::new(), self.spilled);
         while extent.length > 0 {
             let run = spill.read(extent)?;
@@ -68,12 +76,12 @@ impl Backlog {
             runs.push(run);
         }
         runs.reverse();
-        Ok(Loaded { runs, pieces: self.pieces })
+        Ok(Loaded { rows: self.skipped..self.skipped + self.rows, runs, pieces: self.pieces })
     }
 }
 
 impl Loaded {
-    pub(super) fn pieces(&self) -> Vec<&[u8]> {
+    pub(crate) fn pieces(&self) -> Vec<&[u8]> {
         let mut pieces = Vec::new();
         for run in &self.runs {
             let count = word(run, 2) as usize;
@@ -86,4 +94,12 @@ impl Loaded {
         pieces.extend(self.pieces.iter().map(Vec::as_slice));
         pieces
     }
+}
+
+/// Most partitions have one backlog and one group, and spare room adds up over 100,000 of them.
+pub(crate) fn push_exact<T>(queue: &mut VecDeque<T>, item: T) {
+    if queue.is_empty() {
+        queue.reserve_exact(1);
+    }
+    queue.push_back(item);
 }

@@ -10,14 +10,14 @@ use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::{DataType, Fields};
 use foldhash::HashMap;
 
-use super::lock;
+use crate::sync::lock;
 
 const MAX_WORDS: usize = 8192;
 const MAX_WORD_BYTES: usize = 256;
 const BYTES_PER_ENTRY: usize = 48;
 
 /// One for each text column, nested ones too, in the order of the schema.
-pub(super) fn vocabularies(fields: &Fields, bytes: usize) -> Vec<Vocabulary> {
+pub(crate) fn vocabularies(fields: &Fields, bytes: usize) -> Vec<Vocabulary> {
     let count: usize = fields.iter().map(|field| text_columns(field.data_type())).sum();
     let new = |_| Vocabulary {
         words: Mutex::default(),
@@ -27,7 +27,7 @@ pub(super) fn vocabularies(fields: &Fields, bytes: usize) -> Vec<Vocabulary> {
     (0..count).map(new).collect()
 }
 
-pub(super) fn text_columns(data_type: &DataType) -> usize {
+pub(crate) fn text_columns(data_type: &DataType) -> usize {
     match data_type {
         DataType::Utf8 | DataType::Dictionary(..) => 1,
         DataType::Struct(fields) => {
@@ -38,7 +38,7 @@ pub(super) fn text_columns(data_type: &DataType) -> usize {
     }
 }
 
-pub(super) struct Vocabulary {
+pub(crate) struct Vocabulary {
     words: Mutex<Words>,
     max_bytes: usize,
     /// From then on the column is packed as plain text.
@@ -76,14 +76,14 @@ impl Vocabulary {
     }
 
     /// Every word so far, by its code.
-    pub(super) fn words(&self) -> ArrayRef {
+    pub(crate) fn words(&self) -> ArrayRef {
         let Words { snapshot, list, .. } = &mut *lock(&self.words);
         snapshot.get_or_insert_with(|| Arc::new(list.finish_cloned())).clone()
     }
 }
 
 /// One thread's copy of the codes that it has met, which needs no lock.
-pub(super) struct Coder<'a> {
+pub(crate) struct Coder<'a> {
     shared: &'a Vocabulary,
     /// A word of under 16 bytes is its own key, with its length in the top byte.
     short: HashMap<u128, i16>,
@@ -93,12 +93,12 @@ pub(super) struct Coder<'a> {
 }
 
 impl<'a> Coder<'a> {
-    pub(super) fn new(shared: &'a Vocabulary) -> Self {
+    pub(crate) fn new(shared: &'a Vocabulary) -> Self {
         Self { shared, short: HashMap::default(), long: HashMap::default(), dictionary: None }
     }
 
     /// A code for each row, unless the column has too many values. A null's code is arbitrary.
-    pub(super) fn codes(&mut self, array: &dyn Array) -> Option<Vec<i16>> {
+    pub(crate) fn codes(&mut self, array: &dyn Array) -> Option<Vec<i16>> {
         if self.shared.is_full.load(Relaxed) {
             return None;
         }

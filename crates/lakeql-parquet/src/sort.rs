@@ -5,27 +5,25 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use arrow_array::{Array, ArrayRef, UInt32Array};
 use arrow_row::{RowConverter, Rows, SortField};
-use arrow_schema::{ArrowError, SortOptions};
+use arrow_schema::SortOptions;
 use arrow_select::interleave::interleave;
 
-use super::backlog::Backlog;
-use super::pack::{Packer, Piece, Selection};
-use super::spill::{Extent, Spill};
-use super::unpack::{FewValues, Unpacker};
-use super::vocabulary::Vocabulary;
-use crate::PipelineError;
-use crate::error::internal;
-use crate::plan::target::Target;
+use crate::backlog::{Backlog, Loaded};
+use crate::error::{Error, Result};
+use crate::output::Output;
+use crate::pack::{Packer, Piece, Selection};
+use crate::spill::{Extent, Spill};
+use crate::unpack::{FewValues, Unpacker};
+use crate::vocabulary::Vocabulary;
 
 /// The runs merged at once. One piece of each is in memory.
 const FAN_IN: usize = 64;
 
 /// The spilled pieces of some sorted rows.
 type Run = VecDeque<Extent>;
-type Sink<'a> = dyn FnMut(Piece) -> Result<(), PipelineError> + 'a;
 
-pub(super) struct Sorter<'a> {
-    target: &'a Target,
+pub(crate) struct Sorter<'a> {
+    output: &'a Output,
     vocabularies: &'a [Vocabulary],
     converter: RowConverter,
 }
@@ -38,45 +36,38 @@ struct Front {
 }
 
 impl<'a> Sorter<'a> {
-    pub(super) fn new(
-        target: &'a Target,
-        vocabularies: &'a [Vocabulary],
-    ) -> Result<Self, PipelineError> {
+    pub(crate) fn new(output: &'a Output, vocabularies: &'a [Vocabulary]) -> Result<Self> {
         let ascending = SortOptions { descending: false, nulls_first: false };
         let key = |&column: &usize| {
-            SortField::new_with_options(target.stored[column].data_type().clone(), ascending)
+            SortField::new_with_options(output.schema.field(column).data_type().clone(), ascending)
         };
-        let converter =
-            RowConverter::new(target.sort_by.iter().map(key).collect()).map_err(internal)?;
-        Ok(Self { target, vocabularies, converter })
+        let converter = RowConverter::new(output.sort_by.iter().map(key).collect())?;
+        Ok(Self { output, vocabularies, converter })
     }
 
-    fn unpack(&self, pieces: Vec<&[u8]>) -> Result<Front, ArrowError> {
+    fn unpack(&self, pieces: Vec<&[u8]>) -> Result<Front> {
         let columns = Unpacker::new(pieces, self.vocabularies, FewValues::Plain)
-            .columns(&self.target.stored)?;
+            .columns(self.output.schema.fields())?;
         let keys: Vec<ArrayRef> =
-            self.target.sort_by.iter().map(|&column| columns[column].clone()).collect();
+            self.output.sort_by.iter().map(|&column| columns[column].clone()).collect();
         Ok(Front { keys: self.converter.convert_columns(&keys)?, columns, row: 0 })
     }
 
     /// The columns as they are, and the order of their rows. Equal rows keep their input order.
-    pub(super) fn order(
-        &self,
-        pieces: Vec<&[u8]>,
-    ) -> Result<(Vec<ArrayRef>, UInt32Array), PipelineError> {
-        let Front { columns, keys, .. } = self.unpack(pieces).map_err(internal)?;
-        let mut order: Vec<u32> = (0..keys.num_rows() as u32).collect();
+    pub(crate) fn order(&self, backlog: &Loaded) -> Result<(Vec<ArrayRef>, UInt32Array)> {
+        let Front { columns, keys, .. } = self.unpack(backlog.pieces())?;
+        let mut order: Vec<u32> = backlog.rows.clone().map(|row| row as u32).collect();
         order.sort_by_key(|&row| keys.row(row as usize));
         Ok((columns, order.into()))
     }
 
     /// Passes all the rows of `backlogs` to `sink`, in order.
-    pub(super) fn sort(
+    pub(crate) fn sort<E: From<Error>>(
         &self,
         backlogs: Vec<Backlog>,
         spill: &Spill,
-        sink: &mut Sink<'_>,
-    ) -> Result<(), PipelineError> {
+        sink: &mut dyn FnMut(Piece) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut packer = Packer::new(self.vocabularies);
         // The pieces of one merge then take as much memory as one backlog.
         let piece_rows = backlogs
@@ -86,7 +77,7 @@ impl<'a> Sorter<'a> {
             .div_ceil(backlogs.len() * FAN_IN);
         let mut runs = Vec::new();
         for backlog in backlogs {
-            let (columns, order) = self.order(backlog.load(spill)?.pieces())?;
+            let (columns, order) = self.order(&backlog.load(spill)?)?;
             let bounds = (0..order.len()).step_by(piece_rows).chain([order.len()]).collect();
             let pieces = packer.pack(&columns, &Selection::new(order.values().to_vec(), bounds));
             runs.push(
@@ -100,7 +91,7 @@ impl<'a> Sorter<'a> {
             let mut merged = Vec::new();
             for some in runs.chunks_mut(FAN_IN) {
                 let mut run = Run::new();
-                self.merge(some, spill, piece_rows, &mut |piece| {
+                self.merge::<Error>(some, spill, piece_rows, &mut |piece| {
                     run.push_back(spill.write([&piece.bytes[..]])?);
                     Ok(())
                 })?;
@@ -111,16 +102,16 @@ impl<'a> Sorter<'a> {
         self.merge(&mut runs, spill, piece_rows, sink)
     }
 
-    fn merge(
+    fn merge<E: From<Error>>(
         &self,
         runs: &mut [Run],
         spill: &Spill,
         piece_rows: usize,
-        sink: &mut Sink<'_>,
-    ) -> Result<(), PipelineError> {
-        let next_front = |run: &mut Run| -> Result<Option<Front>, PipelineError> {
+        sink: &mut dyn FnMut(Piece) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let next_front = |run: &mut Run| -> Result<Option<Front>> {
             let Some(extent) = run.pop_front() else { return Ok(None) };
-            self.unpack(vec![&spill.read(extent)?]).map(Some).map_err(internal)
+            self.unpack(vec![&spill.read(extent)?]).map(Some)
         };
         let mut fronts: Vec<Front> = runs
             .iter_mut()
@@ -139,7 +130,7 @@ impl<'a> Sorter<'a> {
             if is_spent || picked.len() == piece_rows {
                 let rows = Selection::first(picked.len());
                 packer
-                    .pack(&gather(&fronts, &picked).map_err(internal)?, &rows)
+                    .pack(&gather(&fronts, &picked)?, &rows)
                     .into_iter()
                     .try_for_each(&mut *sink)?;
                 picked.clear();
@@ -154,11 +145,11 @@ impl<'a> Sorter<'a> {
     }
 }
 
-fn gather(fronts: &[Front], picked: &[(usize, usize)]) -> Result<Vec<ArrayRef>, ArrowError> {
+fn gather(fronts: &[Front], picked: &[(usize, usize)]) -> Result<Vec<ArrayRef>> {
     let column = |index: usize| {
         let arrays: Vec<&dyn Array> =
             fronts.iter().map(|front| front.columns[index].as_ref()).collect();
-        interleave(&arrays, picked)
+        Ok(interleave(&arrays, picked)?)
     };
     (0..fronts[0].columns.len()).map(column).collect()
 }

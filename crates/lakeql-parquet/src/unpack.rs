@@ -1,31 +1,30 @@
-//! Joins a partition's pieces into Arrow arrays. The inverse of [`pack`](super::pack).
+//! Joins a partition's pieces into Arrow arrays. The inverse of [`pack`](crate::pack).
 
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{
     ArrayRef, BinaryArray, BooleanArray, DictionaryArray, Int32Array, ListArray, MapArray,
-    StringArray, StructArray, make_array,
+    NullArray, StringArray, StructArray, make_array,
 };
 use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer, NullBufferBuilder, OffsetBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields};
-use lakeql_read::into_strings;
 
-use super::pack::{ALL_NULL, CODED, Integer, NO_NULLS};
-use super::vocabulary::Vocabulary;
+use crate::pack::{ALL_NULL, CODED, Integer, NO_NULLS};
+use crate::vocabulary::Vocabulary;
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
 /// How a text column of few values comes out.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum FewValues {
+pub(crate) enum FewValues {
     Dictionary,
     Plain,
 }
 
 /// Gives the columns one at a time, so that each can be used while it is in the cache.
-pub(super) struct Unpacker<'a> {
+pub(crate) struct Unpacker<'a> {
     /// The unread part of each piece.
     pieces: Vec<&'a [u8]>,
     runs: Vec<Run>,
@@ -52,7 +51,7 @@ fn total(runs: &[Run]) -> usize {
 }
 
 impl<'a> Unpacker<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         mut pieces: Vec<&'a [u8]>,
         vocabularies: &'a [Vocabulary],
         few_values: FewValues,
@@ -66,11 +65,11 @@ impl<'a> Unpacker<'a> {
         Self { pieces, runs, vocabularies: vocabularies.iter(), few_values }
     }
 
-    pub(super) fn next_column(&mut self, data_type: &DataType) -> Result<ArrayRef> {
+    pub(crate) fn next_column(&mut self, data_type: &DataType) -> Result<ArrayRef> {
         self.column(data_type, self.runs.clone())
     }
 
-    pub(super) fn columns(mut self, fields: &Fields) -> Result<Vec<ArrayRef>> {
+    pub(crate) fn columns(mut self, fields: &Fields) -> Result<Vec<ArrayRef>> {
         fields.iter().map(|field| self.next_column(field.data_type())).collect()
     }
 
@@ -78,6 +77,7 @@ impl<'a> Unpacker<'a> {
         let nulls = self.nulls(&mut runs);
         let rows = total(&runs);
         Ok(match data_type {
+            DataType::Null => Arc::new(NullArray::new(rows)),
             DataType::Boolean => {
                 let mut bits = BooleanBufferBuilder::new(rows);
                 for (piece, run) in self.pieces.iter_mut().zip(&runs) {
@@ -188,7 +188,7 @@ impl<'a> Unpacker<'a> {
         let (offsets, bytes) = self.bytes(runs, |index| {
             (coded[index] && !runs[index].is_absent).then(|| words.as_string())
         })?;
-        Ok(Arc::new(into_strings(BinaryArray::try_new(offsets, bytes, nulls)?)?))
+        Ok(Arc::new(StringArray::try_from_binary(BinaryArray::try_new(offsets, bytes, nulls)?)?))
     }
 
     /// `words` gives the vocabulary of the pieces that hold codes.
@@ -240,7 +240,7 @@ fn offsets(mut lengths: Vec<i32>) -> Result<OffsetBuffer<i32>> {
 }
 
 fn retyped(field: &FieldRef, array: &ArrayRef) -> FieldRef {
-    Arc::new(Field::new(field.name(), array.data_type().clone(), field.is_nullable()))
+    Arc::new(Field::clone(field).with_data_type(array.data_type().clone()))
 }
 
 #[inline(always)]

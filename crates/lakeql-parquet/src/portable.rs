@@ -1,0 +1,71 @@
+//! The part of Parquet that deployed readers get right.
+
+use parquet::basic::{ColumnOrder, Encoding};
+use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use parquet::file::statistics::{Statistics, ValueStatistics};
+
+use crate::settings::ParquetVersion;
+
+/// Whether a file keeps to the encodings of `version`, and to the type-defined column order.
+///
+/// Deployed readers misread other files. Spark 3.4 to 3.5.6 returns wrong text for
+/// DELTA_LENGTH_BYTE_ARRAY. Polars up to 1.42 and DataFusion up to 50 cannot open a file that
+/// declares the IEEE 754 total order.
+pub fn is_portable(footer: &ParquetMetaData, version: ParquetVersion) -> bool {
+    let is_allowed = |encoding| match encoding {
+        Encoding::PLAIN | Encoding::PLAIN_DICTIONARY | Encoding::RLE | Encoding::RLE_DICTIONARY => {
+            true
+        }
+        // Spark and Hive list it for levels that take no bits.
+        #[expect(deprecated)]
+        Encoding::BIT_PACKED => true,
+        Encoding::DELTA_BINARY_PACKED => version >= ParquetVersion::V2,
+        _ => false,
+    };
+    let mut orders = footer.file_metadata().column_orders().into_iter().flatten();
+    let chunks = footer.row_groups().iter().flat_map(|group| group.columns());
+    orders.all(|order| matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_) | ColumnOrder::UNDEFINED))
+        && chunks.flat_map(ColumnChunkMetaData::encodings).all(is_allowed)
+}
+
+/// Mends the footer that ends `file`. The `parquet` crate always declares the total order for
+/// floats, and has no setting for it.
+pub(crate) fn declare_type_defined_orders(file: &mut [u8], columns: usize) -> Result<()> {
+    // The orders are the footer's last field, in Thrift's compact form.
+    const TYPE_DEFINED: [u8; 3] = [0x1c, 0, 0];
+    const TOTAL: [u8; 3] = [0x2c, 0, 0];
+    /// The byte that ends the footer, its length, and the magic number.
+    const AFTER_ORDERS: usize = 9;
+    let end = file.len() - AFTER_ORDERS;
+    for order in file[end - 3 * columns..end].as_chunks_mut().0 {
+        if ![TYPE_DEFINED, TOTAL].contains(order) {
+            return Err(ParquetError::General("the footer does not end with its orders".into()));
+        }
+        *order = TYPE_DEFINED;
+    }
+    Ok(())
+}
+
+/// Makes the statistics of floats conform to the type-defined order.
+pub(crate) fn conform_statistics(chunk: ColumnChunkMetaData) -> Result<ColumnChunkMetaData> {
+    fn conform<T: Copy + Default + PartialEq + std::ops::Neg<Output = T>>(
+        found: &ValueStatistics<T>,
+    ) -> ValueStatistics<T> {
+        let zero = T::default();
+        // Readers disagree on where NaN sorts, so bounds that leave it out could hide its rows.
+        let bound = |value: Option<&T>, own_zero| {
+            let value = value.filter(|_| found.nan_count_opt().unwrap_or(0) == 0)?;
+            Some(if *value == zero { own_zero } else { *value })
+        };
+        let (min, max) = (bound(found.min_opt(), -zero), bound(found.max_opt(), zero));
+        ValueStatistics::new(min, max, None, found.null_count_opt(), false)
+            .with_nan_count(found.nan_count_opt())
+    }
+    let statistics = match chunk.statistics() {
+        Some(Statistics::Float(found)) => Statistics::Float(conform(found)),
+        Some(Statistics::Double(found)) => Statistics::Double(conform(found)),
+        _ => return Ok(chunk),
+    };
+    chunk.into_builder().set_statistics(statistics).build()
+}
