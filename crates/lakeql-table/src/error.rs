@@ -1,0 +1,125 @@
+//! Why a table cannot be read or changed.
+
+use lakeql_storage::StorageError;
+use uuid::Uuid;
+
+use crate::definition::TableFormat;
+use crate::entry::{Action, Receipt};
+
+/// Why a table cannot be read or changed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TableError {
+    /// A storage call failed.
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+    /// A file of the table's state is not what lakeql wrote.
+    #[error("{path} is damaged, or not lakeql's: {source}")]
+    Damaged {
+        /// The file, from the table's root.
+        path: String,
+        /// What is wrong with its JSON.
+        source: serde_json::Error,
+    },
+    /// A later release has written to the table.
+    #[error("{path} has format version {found}, newer than this lakeql knows; upgrade lakeql")]
+    NewerFormat {
+        /// The file, from the table's root.
+        path: String,
+        /// Its version.
+        found: u32,
+    },
+    /// A log entry that is needed is gone.
+    #[error(
+        "{path} is missing; restore it, or delete the table's _lakeql directory so that the next \
+         load adopts the files anew"
+    )]
+    MissingEntry {
+        /// The entry, from the table's root.
+        path: String,
+    },
+    /// The table has another format than the one asked for.
+    #[error("the table's format is {found}, not {wanted}; a table's format never changes")]
+    OtherFormat {
+        /// The table's.
+        found: TableFormat,
+        /// The one asked for.
+        wanted: TableFormat,
+    },
+    /// This build lacks the table's format.
+    #[error("this lakeql was built without the feature `{0}`, which the table's format needs")]
+    UnsupportedFormat(TableFormat),
+    /// The last commit cannot be finished, which blocks every later one until it is repaired.
+    #[error(
+        "commit {number} cannot be finished, since {} of its files are gone, such as {first}",
+        count
+    )]
+    FilesLost {
+        /// The entry's number.
+        number: u64,
+        /// How many are gone.
+        count: usize,
+        /// The first one's final name.
+        first: String,
+    },
+    /// The staged files of an attempt are used up or removed.
+    #[error("the staged files of attempt {attempt} are gone: {}", fate(closed_by.as_ref()))]
+    AttemptGone {
+        /// The attempt.
+        attempt: Uuid,
+        /// The entry that committed or aborted it, if one did.
+        closed_by: Option<Receipt>,
+    },
+    /// Two partitions would share a directory.
+    #[error("{new:?} and {existing:?} would be one directory, since this file system ignores case")]
+    CaseClash {
+        /// The load's directory.
+        new: String,
+        /// The other one.
+        existing: String,
+    },
+    /// A value would get a second directory, where a later replacement would miss its rows.
+    #[error("the load spells {new}, and the table's directories {existing}")]
+    SecondSpelling {
+        /// The load's `key=value`.
+        new: String,
+        /// The table's.
+        existing: String,
+    },
+    /// The entry's number is taken, by an entry that cannot be read.
+    #[error("the store says that {path} exists, and does not return it")]
+    EntryNotReturned {
+        /// The entry, from the table's root.
+        path: String,
+    },
+    /// The writer stalled for so long that its place in the log has expired.
+    #[error("this writer stalled until the log had expired up to its entry {0}")]
+    Expired(u64),
+    /// The write that commits failed, and may still have landed.
+    #[error(transparent)]
+    OutcomeUnknown(Box<TableError>),
+}
+
+fn fate(closed_by: Option<&Receipt>) -> String {
+    match closed_by {
+        Some(Receipt { action: Action::Abort, .. }) => {
+            "a recovery has removed them as abandoned; stage them again".into()
+        }
+        Some(Receipt { time, .. }) => {
+            format!("they were committed at {time}, so do not load them again")
+        }
+        None => "this table has not committed them; check its name, or stage them again".into(),
+    }
+}
+
+impl TableError {
+    /// Whether the same call may succeed if it is made again.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Storage(error) => error.is_transient(),
+            Self::OutcomeUnknown(cause) => cause.is_transient(),
+            Self::EntryNotReturned { .. } => true,
+            _ => false,
+        }
+    }
+}

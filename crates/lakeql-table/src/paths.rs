@@ -1,0 +1,31 @@
+//! Paths within a table, and which of them are data.
+
+/// Storage calls in flight, few enough for a small limit on open files.
+pub const CONCURRENCY: usize = 16;
+
+/// Joins two paths, either of which may be empty.
+pub fn join(directory: &str, name: &str) -> String {
+    match (directory, name) {
+        ("", path) | (path, "") => path.to_owned(),
+        _ => format!("{directory}/{name}"),
+    }
+}
+
+/// Whether readers skip a path: they do if a name in it starts with `_` or `.`, and is no key.
+pub fn is_hidden(path: &str) -> bool {
+    path.split('/')
+        .any(|name| name.starts_with('.') || name.starts_with('_') && !name.contains('='))
+}
+
+/// Whether a file is named as some tool names Parquet files. Hive and Trino give theirs a number
+/// and no extension, and Spark ends its Hive tables' files in `.c000`.
+pub fn is_named_like_parquet(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    match name.rsplit_once('.') {
+        Some((_, "parquet" | "parq" | "pq")) => true,
+        Some((_, extension)) => {
+            extension.strip_prefix('c').is_some_and(|n| n.parse::<u16>().is_ok())
+        }
+        None => name.contains(|character: char| character.is_ascii_digit()),
+    }
+}
