@@ -2,7 +2,8 @@
 //!
 //! [`StorageOperations`] has what a commit protocol needs: atomic writes, a create-only write, and
 //! moves and deletes that anyone may repeat. [`StorageConfig::open`] turns a path or a URL into a
-//! store. Every call runs on a Tokio runtime, of either flavour, and never blocks it.
+//! store, and [`ObjectStorage::new`] makes one of any [`object_store`] client. Every call runs on a
+//! Tokio runtime, of either flavour and with its timers on, and never blocks it.
 //!
 //! ```
 //! use lakeql_storage::{Move, ObjectStorage, StorageOperations};
@@ -26,7 +27,7 @@
 //!
 //! # Features
 //!
-//! Disk and memory are always there. No feature is on by default.
+//! Disk and memory are always there. No cloud is on by default.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -34,12 +35,19 @@
 //! | `aws-profile` | `s3`, with credentials from `~/.aws`, including SSO |
 //! | `azure` | `az://` and `abfss://` |
 //! | `gcs` | `gs://`, which is untested |
+//! | `ring` (default) | ring as the clouds' TLS provider, unless the program has installed one |
+//! | `conformance` | The `conformance` module: the tests of the trait, for other backends |
+//!
+//! rustls cannot choose between two providers. A program whose other crates use aws-lc, the default
+//! of rustls, turns `ring` off or installs the provider that it wants.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod checks;
 mod cloud;
 mod config;
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod disk;
 mod error;
 mod file;
@@ -50,7 +58,7 @@ mod operations;
 mod path;
 
 pub use async_trait::async_trait;
-pub use config::{StorageConfig, StorageType};
+pub use config::{Credentials, StorageConfig, StorageType};
 pub use disk::DiskStorage;
 pub use error::StorageError;
 pub use file::{Content, FileInfo, Listing, Move, Published};

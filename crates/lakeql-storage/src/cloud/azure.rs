@@ -2,8 +2,10 @@ use std::sync::Arc;
 
 use object_store::azure::{AzureConfigKey as Setting, MicrosoftAzureBuilder};
 
-use super::client::{Environment, build, check_credential, client_options, is_true, retries};
-use crate::config::StorageConfig;
+use super::client::{OTHER_CLOUD, build, check_credential, client_options, retries};
+use super::environment::{Environment, is_true};
+use super::transport::Connector;
+use crate::config::{Credentials, StorageConfig};
 use crate::location::{Bucket, is_name};
 use crate::object::storage::ObjectStorage;
 
@@ -26,7 +28,9 @@ pub(super) async fn open(
     bucket: &Bucket<'_>,
     environment: &Environment,
 ) -> Result<ObjectStorage, String> {
-    let settings = settings(environment);
+    let mut settings = settings(environment);
+    settings
+        .extend(config.credentials.as_ref().map(given_settings).transpose()?.into_iter().flatten());
     let get = |wanted| {
         let last = settings.iter().rfind(|(setting, _)| *setting == wanted);
         last.map(|(_, value)| *value)
@@ -34,6 +38,9 @@ pub(super) async fn open(
     let is_on = |switch| get(switch).is_some_and(is_true);
 
     let endpoint = config.endpoint.as_deref().or(get(Setting::Endpoint));
+    if endpoint.is_some() && is_on(Setting::UseEmulator) {
+        return Err("the emulator setting would ignore the endpoint; give only one of them".into());
+    }
     let has_credentials = CREDENTIAL_SETTINGS.into_iter().any(|setting| get(setting).is_some())
         || CREDENTIAL_SWITCHES.into_iter().any(is_on);
     if endpoint.is_some() && !has_credentials {
@@ -59,7 +66,8 @@ pub(super) async fn open(
     let endpoint = endpoint.map_or_else(|| format!("https://{account}.blob.{domain}"), Into::into);
     builder =
         builder.with_account(account).with_endpoint(endpoint).with_container_name(bucket.name);
-    let store = build(|| builder.with_retry(retries()).build()).await?;
+    let store =
+        build(|| builder.with_retry(retries()).with_http_connector(Connector).build()).await?;
     let url = format!("abfss://{}@{account}.dfs.{domain}", bucket.name);
     Ok(ObjectStorage::in_bucket(Arc::new(store), &url, bucket.base))
 }
@@ -82,6 +90,25 @@ fn settings(environment: &Environment) -> Vec<(Setting, &str)> {
     let aliased =
         aliases.into_iter().filter_map(|(to, name)| Some((to, environment.first(&[name])?)));
     connection.chain(aliased).chain(environment.settings("AZURE_")).collect()
+}
+
+/// Settings that make the client use these credentials, whatever the environment has.
+fn given_settings(credentials: &Credentials) -> Result<[(Setting, &str); 4], &'static str> {
+    let (account, secret, kind) = match credentials {
+        Credentials::AzureKey { account, key } => {
+            (account, (Setting::AccessKey, &**key), "access_key")
+        }
+        Credentials::AzureSas { account, token } => {
+            (account, (Setting::SasKey, &**token), "sas_token")
+        }
+        _ => return Err(OTHER_CLOUD),
+    };
+    Ok([
+        (Setting::AccountName, account),
+        secret,
+        (Setting::CredentialType, kind),
+        (Setting::SkipSignature, "false"),
+    ])
 }
 
 fn connection_string(environment: &Environment) -> impl Iterator<Item = (&str, &str)> {

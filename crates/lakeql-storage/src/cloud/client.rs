@@ -1,7 +1,5 @@
 //! What the clouds' clients share.
 
-use std::collections::BTreeMap;
-use std::str::FromStr;
 use std::time::Duration;
 
 use object_store::{BackoffConfig, ClientOptions, ObjectStore, RetryConfig};
@@ -10,45 +8,14 @@ use crate::object::failure::summarize;
 
 /// Long enough for a server to copy a file of several gigabytes.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
+/// No new try starts after this, which leaves room for three that time out. A request is signed
+/// once, and S3 accepts a signature for 15 minutes.
+const RETRY_TIMEOUT: Duration = Duration::from_secs(11 * 60);
 
-/// The process's variables. An empty one counts as unset.
-pub(super) struct Environment(BTreeMap<String, String>);
-
-impl Environment {
-    pub(super) fn current() -> Self {
-        Self::new(std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        }))
-    }
-
-    pub(super) fn new(variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        Self(variables.into_iter().filter(|(_, value)| !value.is_empty()).collect())
-    }
-
-    /// The value of the first of these variables that is set.
-    #[cfg(any(feature = "s3", feature = "azure"))]
-    pub(super) fn first(&self, names: &[&str]) -> Option<&str> {
-        names.iter().find_map(|name| self.0.get(*name)).map(String::as_str)
-    }
-
-    /// The variables under `prefix` that a client's builder has a setting for.
-    pub(super) fn settings<Key: FromStr>(&self, prefix: &str) -> impl Iterator<Item = (Key, &str)> {
-        let ours = self.0.iter().filter(move |(name, _)| name.starts_with(prefix));
-        ours.filter_map(|(name, value)| Some((name.to_lowercase().parse().ok()?, value.as_str())))
-    }
-}
-
-/// Whether the clients read a switch's value as on.
-#[cfg(any(feature = "s3", feature = "azure"))]
-pub(super) fn is_true(value: &str) -> bool {
-    ["1", "true", "on", "yes", "y"].iter().any(|word| word.eq_ignore_ascii_case(value))
-}
+/// The refusal of credentials that were given in code for another cloud.
+pub(super) const OTHER_CLOUD: &str = "the credentials that were given are for another cloud";
 
 pub(super) fn client_options(endpoint: Option<&str>) -> Result<ClientOptions, String> {
-    // This fails only if the application has chosen a provider already, and that one should stand.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-
     let options = ClientOptions::new().with_timeout(REQUEST_TIMEOUT);
     let Some(endpoint) = endpoint else { return Ok(options) };
     let url = reqwest::Url::parse(endpoint).ok().filter(|url| {
@@ -64,10 +31,10 @@ pub(super) fn client_options(endpoint: Option<&str>) -> Result<ClientOptions, St
 /// Rides out a blip, but reports a server that is down within about ten seconds.
 pub(super) fn retries() -> RetryConfig {
     let backoff = BackoffConfig { max_backoff: Duration::from_secs(4), ..BackoffConfig::default() };
-    RetryConfig { backoff, ..RetryConfig::default() }
+    RetryConfig { backoff, retry_timeout: RETRY_TIMEOUT, ..RetryConfig::default() }
 }
 
-/// Builds a client off the runtime, since that reads certificates and key files.
+/// Builds a client off the runtime, since that may read key files.
 pub(super) async fn build<Store: ObjectStore>(
     builder: impl FnOnce() -> object_store::Result<Store> + Send + 'static,
 ) -> Result<Store, String> {

@@ -1,8 +1,8 @@
 //! Opening a store sends no request, so none of these needs a server.
 
-use super::client::Environment;
-use super::{azure, s3};
-use crate::config::StorageConfig;
+use super::environment::Environment;
+use super::{azure, gcs, s3};
+use crate::config::{Credentials, StorageConfig};
 use crate::location::{Cloud, Location};
 use crate::operations::StorageOperations;
 
@@ -12,15 +12,23 @@ const KEYS: &str = "AWS_ACCESS_KEY_ID=id AWS_SECRET_ACCESS_KEY=hunter2";
 
 /// The store's URL, or why it cannot be opened.
 async fn open(location: &str, config: &str, variables: &str) -> Result<String, String> {
-    let config: StorageConfig = serde_json::from_str(config).unwrap();
+    open_with(location, serde_json::from_str(config).unwrap(), variables).await
+}
+
+async fn open_with(
+    location: &str,
+    config: StorageConfig,
+    variables: &str,
+) -> Result<String, String> {
     let variables = variables.split(' ').filter_map(|pair| pair.split_once('='));
     let environment = Environment::new(variables.map(|(name, value)| (name.into(), value.into())));
     let Ok(Location::Cloud(bucket)) = Location::parse(location) else { panic!("{location}") };
     let outcome = match bucket.cloud {
         Cloud::Azure => azure::open(&config, &bucket, &environment).await,
-        _ => s3::open(&config, &bucket, &environment).await,
+        Cloud::Gcs => gcs::open(&config, &bucket, &environment).await,
+        Cloud::S3 => s3::open(&config, &bucket, &environment).await,
     };
-    assert!(!format!("{outcome:?}").contains("hunter2"), "{outcome:?}");
+    assert!(!format!("{:?} {outcome:?}", config.credentials).contains("hunter2"), "{outcome:?}");
     outcome.map(|storage| storage.url())
 }
 
@@ -58,6 +66,16 @@ async fn unusable_settings_are_refused_with_the_remedy() {
         ("s3://lake", MINIO, KEYS, "MINIO_ACCESS_KEY_ID"),
         ("s3://lake", r#"{"endpoint": "localhost:1"}"#, KEYS, "http://"),
         ("s3://lake", with_password, KEYS, "no credentials in it"),
+        ("s3://lake", ENDPOINT, &format!("{KEYS} AWS_TIMEOUT=30"), "like 30s"),
+        (
+            "s3://lake",
+            ENDPOINT,
+            &format!("{KEYS} AWS_ALLOW_INVALID_CERTIFICATES=1"),
+            "SSL_CERT_FILE",
+        ),
+        ("gs://lake", ENDPOINT, "", "GOOGLE_BASE_URL"),
+        ("gs://lake", "{}", "STORAGE_EMULATOR_HOST=127.0.0.1:1", "GOOGLE_BASE_URL"),
+        ("az://lake", ENDPOINT, "AZURE_STORAGE_USE_EMULATOR=true", "ignore the endpoint"),
         ("az://lake", ENDPOINT, "AZURE_STORAGE_ACCOUNT=me", "AZURE_STORAGE_ACCOUNT_KEY"),
         ("az://lake", ENDPOINT, "AZURE_STORAGE_KEY=hunter2A", "AZURE_STORAGE_ACCOUNT_NAME"),
         (
@@ -69,5 +87,30 @@ async fn unusable_settings_are_refused_with_the_remedy() {
     ] {
         let problem = open(location, config, variables).await.unwrap_err();
         assert!(problem.contains(remedy), "{config} {variables}: {problem}");
+    }
+}
+
+#[tokio::test]
+async fn credentials_in_code_need_no_environment_and_fit_one_cloud() {
+    let (account, secret) = (|| "me".to_owned(), || "hunter2A".to_owned());
+    let aws = Credentials::Aws {
+        access_key_id: account(),
+        secret_access_key: secret(),
+        session_token: None,
+    };
+    for (credentials, fits, other) in [
+        (aws, "s3://lake", "az://lake"),
+        (Credentials::AzureKey { account: account(), key: secret() }, "az://lake", "s3://lake"),
+        (
+            Credentials::AzureSas { account: account(), token: "sig=hunter2".into() },
+            "az://lake",
+            "s3://lake",
+        ),
+    ] {
+        let config: StorageConfig = serde_json::from_str(ENDPOINT).unwrap();
+        let config = StorageConfig { credentials: Some(credentials), ..config };
+        assert!(!serde_json::to_string(&config).unwrap().contains("hunter2"));
+        open_with(fits, config.clone(), "").await.unwrap();
+        assert!(open_with(other, config, KEYS).await.unwrap_err().contains("another cloud"));
     }
 }

@@ -19,6 +19,12 @@ fn is_absent(error: &object_store::Error) -> bool {
         )
 }
 
+/// Whether a read may have failed because its range starts after the object's end. Stores word
+/// that in many ways, so this only rules out what is known to be something else.
+pub(super) fn may_be_past_the_end(error: &object_store::Error) -> bool {
+    matches!(error, object_store::Error::Generic { .. }) && transient_kind(error).is_none()
+}
+
 /// Says whether a create-only request created its object.
 pub(super) fn if_new<T>(outcome: object_store::Result<T>) -> object_store::Result<bool> {
     use object_store::Error::{AlreadyExists, Precondition};

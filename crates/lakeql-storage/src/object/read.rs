@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use object_store::{GetOptions, ObjectMeta, ObjectStoreExt};
 
-use super::failure::{Failure, if_present};
+use super::failure::{Failure, if_present, may_be_past_the_end};
 use super::storage::ObjectStorage;
 use crate::file::FileInfo;
 use crate::path::{self, Changed};
@@ -41,7 +41,7 @@ impl ObjectStorage {
             Ok(response) if is_as_listed(&response.meta) => response,
             Ok(_) => return Err(io::Error::other(Changed).into()),
             // A file that has shrunk may not reach the range any more.
-            Err(error @ object_store::Error::Generic { .. }) => {
+            Err(error) if may_be_past_the_end(&error) => {
                 return Err(match self.store.head(&key).await {
                     Ok(now) if !is_as_listed(&now) => io::Error::other(Changed).into(),
                     _ => error.into(),

@@ -1,6 +1,6 @@
 use lakeql_storage::{StorageConfig, StorageType};
 
-use crate::{open, unique};
+use crate::support::{open, unique};
 
 #[test]
 fn keys_are_camel_case() {

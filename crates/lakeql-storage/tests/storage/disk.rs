@@ -2,11 +2,10 @@ use std::fs;
 use std::path::Path;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use lakeql_storage::{DiskStorage, StorageOperations};
+use lakeql_storage::{DiskStorage, StorageOperations, conformance};
 use tempfile::TempDir;
 
-use crate::conformance::{self, abandon_upload, fill, paths};
-use crate::step;
+use crate::support::{abandon_upload, fill, paths, step};
 
 fn store() -> (TempDir, DiskStorage) {
     let directory = TempDir::new().unwrap();
@@ -46,7 +45,7 @@ async fn nothing_is_created_before_the_first_write() {
 async fn temporary_files_do_not_linger() {
     let (directory, storage) = store();
     let staging = directory.path().join("staging");
-    abandon_upload(&storage, "staging/a").await;
+    abandon_upload(&storage, "staging/a", None).await;
     assert!(storage.create("staging/b", "".into()).await.unwrap());
     assert!(!storage.create("staging/b", "".into()).await.unwrap());
     assert_eq!(entries(&staging), 1);
@@ -144,4 +143,25 @@ async fn a_file_can_be_staged_in_the_root() {
     storage.stage("a", None, "rows".into()).await.unwrap();
     storage.seal(&["a".into()]).await.unwrap();
     assert_eq!(storage.get("a").await.unwrap().unwrap(), "rows");
+}
+
+#[tokio::test]
+async fn a_file_that_is_written_in_place_has_changed() {
+    let (directory, storage) = store();
+    fill(&storage, &["input"]).await;
+    let listed = storage.head("input").await.unwrap().unwrap();
+    let mut file = fs::File::options().write(true).open(directory.path().join("input")).unwrap();
+    std::io::Write::write_all(&mut file, b"INPUT").unwrap();
+    file.set_modified(listed.modified + std::time::Duration::from_millis(1)).unwrap();
+    assert!(storage.get_range(&listed, 0..5).await.unwrap_err().is_changed());
+}
+
+#[tokio::test]
+async fn a_create_that_cannot_start_had_no_effect() {
+    let (_directory, storage) = store();
+    fill(&storage, &["log"]).await;
+    let error = storage.create("log/1", "entry".into()).await.unwrap_err();
+    assert!(error.had_no_effect() && !error.is_transient(), "{error}");
+    let cause = std::error::Error::source(&error).unwrap().downcast_ref::<std::io::Error>();
+    assert_eq!(cause.unwrap().kind(), std::io::ErrorKind::NotADirectory);
 }

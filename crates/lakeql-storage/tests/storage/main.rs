@@ -1,17 +1,41 @@
 //! The storage layer, seen from outside.
 
 mod config;
-mod conformance;
 mod disk;
+#[cfg(target_os = "linux")]
+mod durability;
+#[cfg(feature = "s3")]
+mod faults;
 #[cfg(feature = "s3")]
 mod s3;
+mod support;
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use lakeql_storage::{Move, ObjectStorage, StorageConfig, StorageOperations};
+use lakeql_storage::object_store::ObjectStoreExt;
+use lakeql_storage::object_store::memory::InMemory;
+use lakeql_storage::{ObjectStorage, StorageOperations, conformance};
 
-type Storage = Arc<dyn StorageOperations>;
+#[tokio::test]
+async fn a_client_that_is_brought_conforms_under_its_base() {
+    let client = Arc::new(InMemory::new());
+    let storage = ObjectStorage::new(client.clone(), "s3://lake/a b/").unwrap();
+    assert_eq!(storage.url(), "s3://lake/a b");
+    conformance::run(&storage).await;
+    client.head(&"a b/read/a".into()).await.unwrap();
+    assert!(ObjectStorage::new(client, "lake/a").unwrap_err().is_config());
+}
+
+#[tokio::test]
+async fn a_trailing_dot_is_refused_where_it_would_be_trimmed() {
+    for (url, is_refused) in [("abfss://lake@me.dfs.core.windows.net", true), ("s3://lake", false)]
+    {
+        let storage: &dyn StorageOperations =
+            &ObjectStorage::new(Arc::new(InMemory::new()), url).unwrap();
+        let outcome = storage.check_destinations(&["k=Inc./a".into()]).await;
+        assert_eq!(outcome.is_err_and(|error| error.to_string().contains("k=Inc.")), is_refused);
+    }
+}
 
 #[tokio::test]
 async fn memory_conforms() {
@@ -32,27 +56,12 @@ async fn a_directorys_marker_is_no_file() {
 #[tokio::test]
 #[ignore = "needs Azurite: run `cargo xtask e2e`"]
 async fn azurite_conforms() {
+    use lakeql_storage::StorageConfig;
+
+    use crate::support::{e2e_variable, open, unique};
+
     let endpoint = Some(e2e_variable("AZURE_STORAGE_ENDPOINT"));
     let config = StorageConfig { endpoint, ..StorageConfig::default() };
     conformance::run(&*open(&config, &format!("az://lakeql/{}", unique("conformance"))).await)
         .await;
-}
-
-/// A setting of a server on loopback.
-#[cfg(any(feature = "s3", feature = "azure"))]
-fn e2e_variable(name: &str) -> String {
-    std::env::var("LAKEQL_E2E_S3_ENDPOINT").expect("run this through `cargo xtask e2e`");
-    std::env::var(name).unwrap()
-}
-
-async fn open(config: &StorageConfig, location: &str) -> Storage {
-    config.open(Some(location)).await.unwrap()
-}
-
-fn unique(name: &str) -> String {
-    format!("{name}-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos())
-}
-
-fn step(from: impl Into<String>, to: impl Into<String>) -> Move {
-    Move { from: from.into(), to: to.into() }
 }
