@@ -19,6 +19,8 @@ pub(crate) enum Failure {
     /// A load that has committed, and the command that completes it.
     Unfinished(PipelineError, String),
     Io(io::Error),
+    /// Work that a second signal stopped, before or after its commit.
+    Abandoned,
     /// A fault in lakeql itself, before or after a commit.
     Panic(String),
 }
@@ -54,6 +56,13 @@ impl Failure {
             Self::Usage(message) => (2, "config", message.clone()),
             Self::Unfinished(error, next) => (3, error.kind(), format!("{error}\n  {next}")),
             Self::Io(error) => (1, "io", error.to_string()),
+            Self::Abandoned => (
+                3,
+                "outcome_unknown",
+                "stopped without waiting for the store, so a commit may have gone through\n  \
+                 `lakeql recover` finishes it if so"
+                    .to_owned(),
+            ),
             Self::Panic(message) => (
                 3,
                 "internal",

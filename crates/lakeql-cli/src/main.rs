@@ -10,6 +10,7 @@ mod output;
 mod remedy;
 mod settings;
 mod show;
+mod signals;
 mod supervise;
 mod values;
 
@@ -42,7 +43,10 @@ fn run(arguments: &mut Vec<OsString>, huge_pages: Option<HugePages>) -> Result<(
         huge_pages.allow_if_large(&cli.command);
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(commands::run(cli.command, file));
+    let result = runtime.block_on(async {
+        signals::survive_file_size_limit()?;
+        commands::run(cli.command, file).await
+    });
     runtime.shutdown_background();
     result
 }

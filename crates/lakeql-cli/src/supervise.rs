@@ -7,34 +7,44 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lakeql_pipeline::Control;
-use tokio::signal;
 
-use crate::output::counted;
+use crate::failure::Failure;
+use crate::output::{self, counted};
+use crate::signals::StopSignals;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
+/// How long work may take to stop before the user is told how to stop it at once.
+const GRACE: Duration = Duration::from_secs(3);
+/// Some supervisors send two signals together, and work that can stop cleanly should get to.
+const LAST_CHANCE: Duration = Duration::from_secs(1);
 
-/// Runs `work` under a progress bar. A signal stops it, unless it has committed: then it finishes.
+/// Runs `work` under a progress bar.
+///
+/// A signal stops it, unless it has committed: then it finishes. A second signal abandons it
+/// wherever it is, as when it waits for a request that hangs.
 pub(crate) async fn supervised<T>(
     control: &Control,
     work: impl Future<Output = T>,
-) -> io::Result<T> {
-    #[cfg(unix)]
-    let mut terminate = signal::unix::signal(signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut terminate = signal::windows::ctrl_close()?;
-    let stop_on_signal = async {
-        tokio::select! {
-            _ = signal::ctrl_c() => control.cancel(),
-            _ = terminate.recv() => control.cancel(),
-        }
-        pending().await
-    };
+) -> Result<T, Failure> {
+    let mut signals = StopSignals::listen()?;
     tokio::select! {
         biased;
-        never = stop_on_signal => never,
+        failure = stop_on_signals(control, &mut signals) => Err(failure),
         never = show_progress(control) => match never {},
         result = work => Ok(result),
     }
+}
+
+/// Cancels the work at the first signal, and returns once it is to be abandoned.
+async fn stop_on_signals(control: &Control, signals: &mut StopSignals) -> Failure {
+    signals.next().await;
+    control.cancel();
+    if tokio::time::timeout(GRACE, signals.next()).await.is_err() {
+        output::warn("note", "work is still under way; send the signal again to abandon it");
+        signals.next().await;
+    }
+    tokio::time::sleep(LAST_CHANCE).await;
+    Failure::Abandoned
 }
 
 /// Draws a progress bar on a terminal until it is dropped.

@@ -9,6 +9,8 @@ mod lake;
 mod modes;
 mod reloads;
 mod schemes;
+#[cfg(unix)]
+mod signals;
 mod upkeep;
 
 #[cfg(feature = "trino")]

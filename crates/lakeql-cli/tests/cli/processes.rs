@@ -72,7 +72,10 @@ fn a_killed_load_is_all_or_nothing() {
 
 #[test]
 fn a_signal_stops_a_load_and_leaves_nothing() {
-    for signal in ["TERM", "INT"] {
+    for signal in ["TERM", "INT", "HUP"] {
+        if signal == "HUP" && !cfg!(target_os = "linux") {
+            continue;
+        }
         let lake = Lake::new();
         let mut load = lake.load("@-", "--format ndjson");
         let mut child = load
