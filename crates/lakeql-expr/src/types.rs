@@ -4,8 +4,6 @@ use std::fmt;
 
 use arrow_schema::{DataType, TimeUnit};
 
-use crate::error::Fallible;
-
 pub(crate) const MAX_PRECISION: u8 = 38;
 
 /// The order of the numeric variants is the order in which they widen.
@@ -71,7 +69,7 @@ impl Type {
             .then_some(Self::Decimal(precision, scale))
     }
 
-    pub(crate) fn from_arrow(data_type: &DataType) -> Fallible<Self> {
+    pub(crate) fn from_arrow(data_type: &DataType) -> Result<Self, String> {
         let unsupported = || format!("expressions cannot read values of type {data_type}");
         Ok(match data_type {
             DataType::Null => Self::Null,
@@ -163,7 +161,7 @@ impl Type {
     }
 
     /// The type in which two values are compared or chosen between.
-    pub(crate) fn common(self, other: Self) -> Fallible<Self> {
+    pub(crate) fn common(self, other: Self) -> Result<Self, String> {
         let (low, high) = (self.min(other), self.max(other));
         Ok(match (low, high) {
             _ if low == high || low == Self::Null => high,

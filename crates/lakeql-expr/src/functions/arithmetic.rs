@@ -1,6 +1,7 @@
 //! The arithmetic operators. Overflow and division by zero are errors.
 
-use super::{Function, date_math, invoke};
+use super::date_math;
+use super::function::{Function, invoke};
 use crate::cast::{exact_value, truncate};
 use crate::engine::{Call, Node, Row, Value};
 use crate::error::{Fallible, overflow};
@@ -74,7 +75,9 @@ fn add(mut call: Call) -> Fallible<Node> {
         (time, interval) if is_time(time) && interval.is_interval() => {
             date_math::add_interval(call, 1)
         }
-        (Type::Date, days) if days.is_integer() || days == Type::Null => invoke("date_add", call),
+        (Type::Date, days) if days.is_integer() || days == Type::Null => {
+            invoke(date_math::FUNCTIONS, "date_add", call)
+        }
         _ => numeric(call, Operator::Add),
     }
 }
@@ -84,7 +87,7 @@ fn subtract(call: Call) -> Fallible<Node> {
         (time, interval) if is_time(time) && interval.is_interval() => {
             date_math::add_interval(call, -1)
         }
-        (Type::Date, days) if days.is_integer() => invoke("date_sub", call),
+        (Type::Date, days) if days.is_integer() => invoke(date_math::FUNCTIONS, "date_sub", call),
         (end, start)
             if is_time(end) && is_time(start) && (end.is_datetime() || start.is_datetime()) =>
         {

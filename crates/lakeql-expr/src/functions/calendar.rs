@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, NaiveDate, Weekday};
 
-use super::{Function, invoke};
+use super::function::{Function, invoke};
 use crate::engine::{Call, Node, Value};
 use crate::error::{Fallible, overflow, quoted};
 use crate::types::Type;
@@ -95,7 +95,7 @@ fn date_part(call: Call) -> Fallible<Node> {
             ));
         }
     };
-    invoke(function, source)
+    invoke(FUNCTIONS, function, source)
 }
 
 fn truncation_unit(name: &str) -> Fallible<Option<Unit>> {

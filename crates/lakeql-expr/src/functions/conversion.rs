@@ -1,6 +1,6 @@
 //! Casts that are written as functions, and counts since 1970.
 
-use super::Function;
+use super::function::Function;
 use crate::cast::cast;
 use crate::types::Type;
 use crate::values::SECOND;

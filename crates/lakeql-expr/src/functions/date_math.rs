@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, NaiveDate};
 
-use super::Function;
+use super::function::Function;
 use crate::cast::cast;
 use crate::engine::{Call, Node, Row, Value};
 use crate::error::{Fallible, overflow};

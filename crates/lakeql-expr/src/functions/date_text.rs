@@ -6,9 +6,9 @@ use chrono::TimeZone;
 use chrono_tz::Tz;
 use lakeql_partition::time::{DatePattern, Moment};
 
-use super::Function;
 use super::date_math::now;
 use super::format_cache::FormatCache;
+use super::function::Function;
 use crate::cast::{cast, remedy};
 use crate::engine::{Call, Node, Value};
 use crate::error::{Fallible, overflow, quoted};

@@ -5,7 +5,7 @@ use sha1::Sha1;
 use sha2::{Sha224, Sha256, Sha384, Sha512};
 use twox_hash::XxHash64;
 
-use super::Function;
+use super::function::Function;
 use crate::engine::{Call, Node, Value};
 use crate::error::Fallible;
 use crate::types::Type;

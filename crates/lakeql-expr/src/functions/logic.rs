@@ -7,7 +7,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::ArrowError;
 use arrow_select::interleave::interleave;
 
-use super::{Function, invoke};
+use super::function::{Function, invoke};
 use crate::cast::common_type;
 use crate::engine::{Call, Column, Node, Reader, Rows, Value};
 use crate::error::Fallible;
@@ -85,7 +85,7 @@ fn extreme(call: Call, order: fn(&Value<'_>, &Value<'_>) -> Ordering) -> Fallibl
 
 fn between(call: Call) -> Fallible<Node> {
     let bound = |name, arg: usize| {
-        invoke(name, call.with_args([call.args[0].clone(), call.args[arg].clone()]))
+        invoke(FUNCTIONS, name, call.with_args([call.args[0].clone(), call.args[arg].clone()]))
     };
     connect(call.with_args([bound(">=", 1)?, bound("<=", 2)?]), false)
 }
@@ -213,7 +213,7 @@ fn case_of(mut call: Call) -> Fallible<Node> {
     let subject = call.args.remove(0);
     for arg in (1..call.args.len()).step_by(2) {
         call.args[arg - 1] =
-            invoke("=", call.with_args([subject.clone(), call.args[arg - 1].clone()]))?;
+            invoke(FUNCTIONS, "=", call.with_args([subject.clone(), call.args[arg - 1].clone()]))?;
     }
     case_when(call)
 }
@@ -234,11 +234,11 @@ fn coalesce(call: Call) -> Fallible<Node> {
 }
 
 fn nvl2(mut call: Call) -> Fallible<Node> {
-    call.args[0] = invoke("isnotnull", call.with_args([call.args[0].clone()]))?;
+    call.args[0] = invoke(FUNCTIONS, "isnotnull", call.with_args([call.args[0].clone()]))?;
     case_when(call)
 }
 
 fn nullif(call: Call) -> Fallible<Node> {
     let null = call.clone().returning(Type::Null).null()?;
-    case_when(call.with_args([invoke("=", call.clone())?, null, call.args[0].clone()]))
+    case_when(call.with_args([invoke(FUNCTIONS, "=", call.clone())?, null, call.args[0].clone()]))
 }

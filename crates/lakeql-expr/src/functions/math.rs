@@ -1,6 +1,6 @@
 //! Rounding, and the functions of real numbers.
 
-use super::Function;
+use super::function::Function;
 use crate::cast::{cast, exact_value, truncate};
 use crate::engine::{Call, Node, Value};
 use crate::error::{Fallible, overflow};

@@ -8,7 +8,7 @@ use arrow_schema::{ArrowError, DataType, Fields};
 use arrow_select::nullif::nullif;
 use arrow_select::take::take;
 
-use super::Function;
+use super::function::Function;
 use crate::engine::{Call, Column, Node, Reader, Rows, Value};
 use crate::error::Fallible;
 use crate::fields::find_field;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int32Array, StringArray};
 use arrow_schema::DataType;
 
-use super::Function;
+use super::function::Function;
 use crate::context::Origin;
 use crate::engine::{Column, Node, Rows};
 use crate::types::Type;

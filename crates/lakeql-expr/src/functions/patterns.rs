@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field};
 use fancy_regex::{Captures, Match, Regex};
 
-use super::Function;
+use super::function::Function;
 use crate::engine::{Call, Node, Value};
 use crate::error::{Fallible, quoted};
 use crate::types::Type;

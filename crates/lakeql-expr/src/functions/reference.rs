@@ -1,4 +1,6 @@
-use super::{Function, SECTIONS, is_word};
+use super::function::Function;
+use super::registry::SECTIONS;
+use super::signature::is_word;
 
 /// The reference for expressions, in Markdown, with every function and operator.
 pub fn function_reference() -> String {

@@ -62,7 +62,7 @@ impl Signature {
     /// How a call is written.
     pub(super) fn usage(self) -> String {
         let name = self.names().next().unwrap_or_default();
-        if !super::is_word(name) {
+        if !is_word(name) {
             return name.to_owned();
         }
         format!("{name}({})", self.parts().1.replace("wallclock", "datetime"))
@@ -111,6 +111,11 @@ impl Parameter {
         let call = call.cast_arg(arg, to)?;
         if self.kind == "wallclock" { call.cast_arg(arg, Type::TimestampNtz) } else { Ok(call) }
     }
+}
+
+/// Whether a name is that of a function, not of an operator.
+pub(super) fn is_word(name: &str) -> bool {
+    name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 fn is_implicit(from: Type, to: Type) -> bool {

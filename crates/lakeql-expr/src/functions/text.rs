@@ -2,7 +2,7 @@
 
 use arrow_schema::DataType;
 
-use super::Function;
+use super::function::{Function, invoke};
 use crate::engine::{Call, Node, Row, Value};
 use crate::error::Fallible;
 use crate::types::Type;
@@ -125,7 +125,7 @@ fn initcap(text: &str) -> String {
 
 fn length(call: Call) -> Fallible<Node> {
     if call.ty(0) == Type::Binary {
-        return super::invoke("octet_length", call);
+        return invoke(FUNCTIONS, "octet_length", call);
     }
     call.map(|row| Ok(characters(row.text(0)).into()))
 }

@@ -1,6 +1,6 @@
 //! The meaning of string and number literals.
 
-use super::Kind;
+use super::tree::Kind;
 use crate::error::{Fallible, quoted};
 use crate::types::Type;
 use crate::values::Exact;

@@ -6,7 +6,9 @@ use sqlparser::ast::{
     Value, ValueWithSpan,
 };
 
-use super::{Kind, Source, Syntax, TOO_DEEP, literal};
+use super::literal;
+use super::source::{Source, TOO_DEEP};
+use super::tree::{Kind, Syntax};
 use crate::error::{Fallible, Problem, quoted};
 use crate::types::Type;
 use crate::values::parse_interval;

@@ -5,7 +5,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Word};
 
 use super::dialect::Spark;
 use super::literal::unescape;
-use super::{Source, TOO_DEEP};
+use super::source::{Source, TOO_DEEP};
 use crate::error::Problem;
 
 /// sqlparser builds a chain such as `a + b + ...` in a loop, but drops it by recursion.

@@ -3,15 +3,23 @@
 //! A time is an *instant*, counted in UTC, or a *wall* time, counted on some zone's clock.
 //! `None` means out of range.
 
+use std::ops::RangeInclusive;
+
 use chrono::{DateTime, Months, NaiveDate, NaiveDateTime};
 use chrono_tz::Tz;
 use lakeql_partition::time::Moment;
 
-use super::Step;
 use crate::error::{Fallible, quoted};
 
 pub(crate) const SECOND: i64 = 1_000_000;
 pub(crate) const DAY: i64 = 86_400 * SECOND;
+
+/// A length of time: months have no fixed number of microseconds.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Step {
+    Months(i64),
+    Micros(i64),
+}
 
 /// The abbreviations that Java takes for regions.
 const SHORT_ZONE_NAMES: [(&str, Tz); 13] = [
@@ -160,6 +168,12 @@ impl From<Tz> for Zone {
     }
 }
 
+pub(super) fn number(text: &str, widths: RangeInclusive<usize>) -> Option<i64> {
+    let push =
+        |number, byte: u8| byte.is_ascii_digit().then(|| number * 10 + i64::from(byte - b'0'));
+    widths.contains(&text.len()).then(|| text.bytes().try_fold(0, push))?
+}
+
 /// Reads `+5`, `+5:30`, `-0800` or `+05:30:15`. No text is no offset.
 fn parse_offset(text: &str) -> Option<i64> {
     let Some(digits) = text.strip_prefix(['+', '-']) else { return text.is_empty().then_some(0) };
@@ -171,7 +185,7 @@ fn parse_offset(text: &str) -> Option<i64> {
     };
     let mut seconds = 0;
     for (part, size) in parts.into_iter().zip([3600, 60, 1]) {
-        seconds += size * super::lenient::number(part?, 1..=2).filter(|count| *count < 60)?;
+        seconds += size * number(part?, 1..=2).filter(|count| *count < 60)?;
     }
     let sign = if text.starts_with('-') { -1 } else { 1 };
     (seconds <= 18 * 3600).then_some(sign * seconds * SECOND)

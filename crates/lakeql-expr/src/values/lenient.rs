@@ -1,10 +1,8 @@
 //! The dates and times that Spark's CAST reads: `2025`, `2025-3`, `2025-03-20T14`, `... 14:30 PST`.
 
-use std::ops::RangeInclusive;
-
 use chrono::NaiveDate;
 
-use super::{DAY, SECOND, Zone, days};
+use super::clock::{DAY, SECOND, Zone, days, number};
 
 /// Days since 1970. Whatever follows a whole date and a space or `T` is ignored.
 pub(crate) fn parse_date(text: &str) -> Option<i64> {
@@ -31,12 +29,6 @@ pub(crate) fn parse_timestamp(text: &str) -> Option<(i64, Option<Zone>)> {
     let seconds = hour * 3600 + sexagesimal(minute)? * 60 + sexagesimal(second)?;
     let zone = if zone.is_empty() { None } else { Some(Zone::parse(zone.trim()).ok()?) };
     Some((midnight + seconds * SECOND + fraction_micros(fraction.unwrap_or(""))?, zone))
-}
-
-pub(super) fn number(text: &str, widths: RangeInclusive<usize>) -> Option<i64> {
-    let push =
-        |number, byte: u8| byte.is_ascii_digit().then(|| number * 10 + i64::from(byte - b'0'));
-    widths.contains(&text.len()).then(|| text.bytes().try_fold(0, push))?
 }
 
 fn fraction_micros(digits: &str) -> Option<i64> {

@@ -6,8 +6,8 @@ mod lenient;
 mod unit;
 
 pub(crate) use clock::{
-    DAY, SECOND, Zone, add_months, civil, days, micros, wall_clock, year_month_day,
+    DAY, SECOND, Step, Zone, add_months, civil, days, micros, wall_clock, year_month_day,
 };
 pub(crate) use exact::{Exact, Rounding};
 pub(crate) use lenient::{parse_date, parse_timestamp};
-pub(crate) use unit::{Step, Unit, parse_interval};
+pub(crate) use unit::{Unit, parse_interval};

@@ -1,6 +1,7 @@
 //! Units of time, and the intervals that are written with them.
 
-use super::{DAY, Exact, SECOND};
+use super::clock::{DAY, SECOND, Step};
+use super::exact::Exact;
 use crate::error::{Fallible, overflow, quoted};
 use crate::types::Type;
 
@@ -16,13 +17,6 @@ pub(crate) enum Unit {
     Month,
     Quarter,
     Year,
-}
-
-/// A length of time: months have no fixed number of microseconds.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Step {
-    Months(i64),
-    Micros(i64),
 }
 
 impl Unit {

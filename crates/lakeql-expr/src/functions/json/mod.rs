@@ -3,7 +3,7 @@
 mod cursor;
 mod path;
 
-use super::Function;
+use super::function::Function;
 use crate::engine::{Call, Node};
 use crate::error::Fallible;
 use path::JsonPath;
