@@ -3,9 +3,12 @@
 mod bench;
 mod docs;
 mod e2e;
+mod imports;
 mod layers;
+mod modules;
 mod proptest;
 mod shell;
+mod soak;
 
 use std::process::ExitCode;
 
@@ -16,10 +19,12 @@ Usage: cargo xtask TASK
 
   proptest [--seed N] [--cases N] [--package P]
                                Run the tests with more cases, and a new seed unless one is given
-  layers                       Check what each crate may depend on
+  layers                       Check what each crate may depend on, and that it has no import cycle
   docs                         Build the API docs, and check the links in the Markdown pages
   e2e [--package P] [FILTER]   Run the tests that need MinIO, Azurite and Trino
   e2e --serve                  Start those servers, print their settings, and wait for end of input
+  soak [--minio] [--seconds N] [--seed N]
+                               Kill concurrent loads at random, and check that no row is lost or doubled
   bench [ARGS]                 Race the release build against its peers; see bench --help
   bench --library              Race the library on data in memory
   bench --scaling              See how the command's costs grow";
@@ -29,9 +34,10 @@ fn main() -> ExitCode {
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
     let outcome = match args.as_slice() {
         ["proptest", args @ ..] => proptest::run(args),
-        ["layers"] => layers::run(),
+        ["layers"] => layers::run().and_then(|()| modules::run()),
         ["docs"] => docs::run(),
         ["e2e", args @ ..] => e2e::run(args),
+        ["soak", args @ ..] => soak::run(args),
         ["bench", args @ ..] => bench::run(args),
         [] | ["help" | "--help" | "-h"] => {
             println!("{USAGE}");

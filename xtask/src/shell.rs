@@ -1,8 +1,10 @@
 //! Finding things and running programs.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
+use std::{env, fs};
+
+use serde_json::Value;
 
 use crate::Result;
 
@@ -40,6 +42,36 @@ pub(crate) fn cargo_test(package: Option<&str>) -> Command {
         Some(package) => cargo(&["test", "--all-features", "--package", package]),
         None => cargo(&["test", "--all-features", "--workspace"]),
     }
+}
+
+/// Runs `cargo build`, and returns the executable that it made.
+pub(crate) fn build(args: &[&str]) -> Result<PathBuf> {
+    let mut build = cargo(&["build", "--message-format=json-render-diagnostics"]);
+    let messages = read(build.args(args))?;
+    let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
+    Ok(binary.ok_or("the build made no executable")?)
+}
+
+/// Whether a script that is given these arguments still needs a `lakeql` to run.
+pub(crate) fn lacks_binary(args: &[&str]) -> bool {
+    let mut flags = args.iter().filter_map(|arg| arg.split('=').next());
+    !flags.any(|flag| ["--lakeql", "--help", "-h"].contains(&flag))
+}
+
+/// The interpreter of a virtual environment that is cached under `name` and meets the requirements.
+pub(crate) fn python(name: &str, requirements: &Path) -> Result<PathBuf> {
+    let venv = cache(name)?.join("venv");
+    let python = venv.join("bin/python");
+    if !python.exists() {
+        run(Command::new("python3").args(["-m", "venv"]).arg(&venv))?;
+    }
+    let installed = venv.join("lakeql-requirements.txt");
+    if fs::read(&installed).ok() != Some(fs::read(requirements)?) {
+        run(Command::new(&python).args(["-m", "pip", "install", "-qr"]).arg(requirements))?;
+        fs::copy(requirements, installed)?;
+    }
+    Ok(python)
 }
 
 /// Keeps the variables with these prefixes from reaching the command.

@@ -1,0 +1,54 @@
+"""The kinds of table to soak, and one table under test."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from commands import Lakeql
+from model import Change
+from stores import Store
+
+# How often each kind of job is chosen.
+HISTORY_JOBS = {"append": 8, "overwrite_partitions": 3, "compact": 4, "recover": 1}
+ALL_JOBS = HISTORY_JOBS | {"full_load": 1, "full_load_append": 1}
+DAILY = ("--scheme", "daily", "--dtg-attribute", "d")
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    write_flags: tuple[str, ...]
+    jobs: dict[str, int]
+    # The flags that every command needs to find the table.
+    table_flags: tuple[str, ...] = ()
+    # How many columns the loads add between them. In a feed, a new column would start a version.
+    extra_columns: int = 8
+
+
+LAYOUTS = (
+    Layout("feed", ("--partitioning", "d"), HISTORY_JOBS, table_flags=("--source", "f"), extra_columns=1),
+    Layout("hive", ("--partitioning", "d"), ALL_JOBS),
+    Layout("leaf", DAILY, ALL_JOBS),
+    Layout("bucket", (*DAILY, "--bucket-storage"), ALL_JOBS),
+)
+
+
+@dataclass
+class Table:
+    name: str
+    layout: Layout
+    store: Store
+    lakeql: Lakeql
+    scratch: Path
+    # Every change that has been tried, by its load id.
+    changes: dict[str, Change] = field(default_factory=dict)
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """Its location, and the flags that go with it."""
+        return (self.store.location(self.name), *self.layout.table_flags)
+
+    def files(self) -> list[str]:
+        return self.store.files(self.name)
+
+    def read(self, path: str) -> bytes:
+        return self.store.read(f"{self.name}/{path}")
