@@ -87,6 +87,7 @@ fn tls() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::Error> {
 /// Leaves the choice to rustls: the installed provider, or the one that the program's features name.
 #[cfg(not(feature = "ring"))]
 fn tls() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::Error> {
+    #[allow(deprecated, reason = "only this call finds the provider that the features name")]
     Ok(ClientConfig::builder())
 }
 

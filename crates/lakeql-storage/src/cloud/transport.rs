@@ -6,8 +6,8 @@
 //! makes can be repeated, so this transport reports all such failures as ones to retry.
 
 use std::error::Error;
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use async_trait::async_trait;
 use object_store::ClientOptions;
@@ -61,6 +61,9 @@ impl HttpService for Transport {
                 let problem = format!("the server replied {}", reply.status());
                 Err(HttpError::new_boxed(Unknown, problem.into()))
             }
+            Err(error) if is_bad_certificate(&error) => {
+                Err(HttpError::new(InvalidRequest, Broken(error)))
+            }
             Err(error) if error.kind() != InvalidRequest => {
                 Err(HttpError::new(if has_one_try { Unknown } else { Request }, Broken(error)))
             }
@@ -103,6 +106,16 @@ impl Transport {
 fn invites_retry(status: StatusCode) -> bool {
     status.is_server_error()
         || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT)
+}
+
+fn is_bad_certificate(error: &(dyn Error + 'static)) -> bool {
+    // The `source` of an `io::Error` skips the error that it wraps.
+    let next = match error.downcast_ref::<io::Error>() {
+        Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
+        None => error.source(),
+    };
+    matches!(error.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))
+        || next.is_some_and(is_bad_certificate)
 }
 
 /// An exchange that broke off. It stands for the error inside, whose kind cannot be changed.
