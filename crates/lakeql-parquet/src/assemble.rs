@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
-use crate::encode::{Group, MAGIC};
 use crate::error::{Error, Result};
 use crate::footer::FooterWriter;
 use crate::geo::Bounds;
+use crate::group::{Group, MAGIC};
 use crate::sink::{FileId, Sink};
 use crate::spill::Spill;
 

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use foldhash::{HashMap, HashSet};
 
 use crate::backlog::{Backlog, push_exact};
-use crate::encode::{Content, Group};
 use crate::error::Result;
 use crate::filing::{Filing, Outbox};
+use crate::group::{Content, Group};
 use crate::input::PartitionKey;
 use crate::limits::Limits;
 use crate::output::Output;

@@ -7,15 +7,16 @@ use arrow_select::take::take;
 use crate::assemble::OpenFile;
 use crate::backlog::Backlog;
 use crate::buffer::{Job, Partition};
-use crate::encode::{Encoder, Group};
+use crate::encode::{Encoder, Workspace};
 use crate::error::{Error, Result};
 use crate::filing::Filing;
+use crate::group::Group;
 use crate::input::Input;
 use crate::sink::{FileId, Sink};
 use crate::sort::Sorter;
 use crate::spill::Spill;
 use crate::sync::lock;
-use crate::unpack::{FewValues, Unpacker};
+use crate::unpack::{Text, Unpacker};
 use crate::workers::Workers;
 
 impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> {
@@ -40,7 +41,7 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
     }
 
     /// Encodes the full backlogs, and sends the files that they complete.
-    pub(crate) fn encode_ready(&self) -> Result<(), I::Error> {
+    pub(crate) fn encode_ready(&self, workspace: &mut Workspace) -> Result<(), I::Error> {
         loop {
             let mut state = lock(&self.state);
             self.check(&state)?;
@@ -50,7 +51,7 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
             let Partition { output, is_sorted, .. } = state.buffer.partitions[id];
             drop(state);
 
-            let group = encode(&self.encoders[output], backlog, is_sorted, self.spill)?;
+            let group = encode(&self.encoders[output], backlog, is_sorted, self.spill, workspace)?;
             lock(&self.state).buffer.add_group(id, index, group);
             self.send_files(id)?;
             lock(&self.state).buffer.make_room()?;
@@ -97,20 +98,20 @@ fn encode(
     backlog: Backlog,
     is_sorted: bool,
     spill: &Spill,
+    workspace: &mut Workspace,
 ) -> Result<Group> {
     let loaded = backlog.load(spill)?;
-    let (first, rows) = (loaded.rows.start, loaded.rows.len());
-    Ok(match sorter(encoder)?.filter(|_| !is_sorted) {
-        Some(sorter) => {
-            let (columns, order) = sorter.order(&loaded)?;
-            drop(loaded);
-            encoder.encode(rows, || columns.iter().map(|column| Ok(take(column, &order, None)?)))?
-        }
-        None => encoder.encode(rows, || {
-            let mut unpacker =
-                Unpacker::new(loaded.pieces(), &encoder.vocabularies, FewValues::Dictionary);
-            let fields = encoder.output.schema.fields().iter();
-            fields.map(move |field| Ok(unpacker.next_column(field.data_type())?.slice(first, rows)))
-        })?,
-    })
+    let pieces = loaded.pieces();
+    let packed_bytes = pieces.iter().map(|piece| piece.len()).sum();
+    if let Some(sorter) = sorter(encoder)?.filter(|_| !is_sorted) {
+        let (columns, order) = sorter.order(&loaded)?;
+        drop(loaded);
+        let columns = columns.into_iter().map(|column| Ok(take(&column, &order, None)?));
+        return encoder.encode(columns, packed_bytes, workspace);
+    }
+    let mut unpacker = Unpacker::new(pieces, &encoder.vocabularies, Text::Quickest);
+    let columns = encoder.output.schema.fields().iter().map(|field| {
+        Ok(unpacker.next_column(field.data_type())?.slice(loaded.rows.start, loaded.rows.len()))
+    });
+    encoder.encode(columns, packed_bytes, workspace)
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::backlog::push_exact;
-use crate::encode::Group;
+use crate::group::Group;
 
 /// A partition's row groups that are in no file yet. `F` is a file that is being written.
 pub(crate) struct Outbox<F> {

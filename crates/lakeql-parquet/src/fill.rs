@@ -2,6 +2,7 @@
 
 use std::sync::PoisonError;
 
+use crate::encode::Workspace;
 use crate::error::Error;
 use crate::input::{Chunk, Input, Rows};
 use crate::sink::Sink;
@@ -13,9 +14,10 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
     pub(crate) fn fill(&self, encodes_early: bool) -> Result<(), I::Error> {
         let lanes = self.encoders.iter().map(|encoder| (encoder.output, &encoder.vocabularies[..]));
         let (mut rows, mut worker) = (Rows::new(lanes), self.input.worker());
+        let mut workspace = Workspace::default();
         loop {
             if encodes_early {
-                self.encode_ready()?;
+                self.encode_ready(&mut workspace)?;
             }
             let is_far_ahead = |state: &mut State<'_, I, S>| {
                 state.failure.is_none() && state.early.len() >= self.limits.chunks_ahead()

@@ -42,9 +42,7 @@ impl FooterWriter {
         // Arrow's readers take a schema's metadata from the keys, but a field's only from here.
         if output.schema.flattened_fields().iter().any(|field| !field.metadata().is_empty()) {
             let fields = Schema::new(output.schema.fields().clone());
-            let mut whole = fields.with_metadata(
-                metadata.clone().into_iter().collect::<std::collections::HashMap<_, _>>(),
-            );
+            let mut whole = fields.with_metadata(metadata.clone());
             if let Some(geo) = &geo {
                 whole.metadata.insert(GeoMetadata::KEY.to_owned(), geo.for_file(None));
             }

@@ -86,7 +86,8 @@ impl Output {
 fn check_type(field: &Field) -> Result<()> {
     use DataType::*;
     match field.data_type() {
-        Null | Boolean | Int8 | Int16 | Int32 | Int64 | Float32 | Float64 => Ok(()),
+        Null if field.is_nullable() => Ok(()),
+        Boolean | Int8 | Int16 | Int32 | Int64 | Float32 | Float64 => Ok(()),
         Decimal32(..) | Decimal64(..) | Decimal128(..) | Date32 | Utf8 | Binary => Ok(()),
         Timestamp(unit, _) if *unit != TimeUnit::Second => Ok(()),
         Struct(members) => members.iter().try_for_each(|member| check_type(member)),

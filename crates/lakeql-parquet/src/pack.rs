@@ -25,6 +25,8 @@ pub(crate) const SOME_NULLS: u8 = 1;
 pub(crate) const ALL_NULL: u8 = 2;
 pub(crate) const PLAIN: u8 = 0;
 pub(crate) const CODED: u8 = 1;
+/// The bytes that [`copy_short`] copies at once.
+pub(crate) const SHORT: usize = 48;
 
 /// Consecutive rows of one partition.
 #[derive(Clone)]
@@ -265,8 +267,6 @@ impl<'a> Packer<'a> {
     }
 
     fn bytes(&mut self, offsets: &OffsetBuffer<i32>, data: &[u8], selection: &Selection) {
-        /// Copying a fixed length is several times quicker than a call to `memcpy`.
-        const SHORT: usize = 48;
         let lengths = self.lengths(offsets, selection);
         if selection.is_prefix {
             let all = &data[offsets[0] as usize..offsets[selection.rows.len()] as usize];
@@ -289,12 +289,7 @@ impl<'a> Packer<'a> {
             for &row in rows {
                 let (start, length) =
                     (offsets[row as usize] as usize, lengths[row as usize] as usize);
-                match data[start..].first_chunk::<SHORT>() {
-                    Some(window) if length <= SHORT => {
-                        scratch[end..end + SHORT].copy_from_slice(window);
-                    }
-                    _ => scratch[end..end + length].copy_from_slice(&data[start..start + length]),
-                }
+                copy_short(&data[start..], length, &mut scratch[end..]);
                 end += length;
             }
             piece.extend_from_slice(&scratch[..total]);
@@ -319,6 +314,16 @@ impl<'a> Packer<'a> {
             items_used.bounds.push(items_used.rows.len());
         }
         self.column(items, &items_used);
+    }
+}
+
+/// Copies `length` bytes, and may overwrite `to` up to [`SHORT`] bytes. Copying a fixed length is
+/// several times quicker than a call to `memcpy`.
+#[inline(always)]
+pub(crate) fn copy_short(from: &[u8], length: usize, to: &mut [u8]) {
+    match from.first_chunk::<SHORT>() {
+        Some(window) if length <= SHORT => to[..SHORT].copy_from_slice(window),
+        _ => to[..length].copy_from_slice(&from[..length]),
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Condvar, Mutex};
 
 use crate::buffer::Buffer;
-use crate::encode::Encoder;
+use crate::encode::{Encoder, Workspace};
 use crate::error::Error;
 use crate::input::Input;
 use crate::limits::{Limits, Resources};
@@ -62,7 +62,7 @@ where
     }
     let unfiled = Mutex::new(lock(&workers.state).buffer.close());
     workers.on_threads(threads, || {
-        workers.encode_ready()?;
+        workers.encode_ready(&mut Workspace::default())?;
         std::iter::from_fn(|| lock(&unfiled).pop()).try_for_each(|id| workers.send_files(id))
     })
 }

@@ -3,7 +3,6 @@
 use parquet::basic::{ColumnOrder, Encoding};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
-use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use crate::settings::ParquetVersion;
 
@@ -45,27 +44,4 @@ pub(crate) fn declare_type_defined_orders(file: &mut [u8], columns: usize) -> Re
         *order = TYPE_DEFINED;
     }
     Ok(())
-}
-
-/// Makes the statistics of floats conform to the type-defined order.
-pub(crate) fn conform_statistics(chunk: ColumnChunkMetaData) -> Result<ColumnChunkMetaData> {
-    fn conform<T: Copy + Default + PartialEq + std::ops::Neg<Output = T>>(
-        found: &ValueStatistics<T>,
-    ) -> ValueStatistics<T> {
-        let zero = T::default();
-        // Readers disagree on where NaN sorts, so bounds that leave it out could hide its rows.
-        let bound = |value: Option<&T>, own_zero| {
-            let value = value.filter(|_| found.nan_count_opt().unwrap_or(0) == 0)?;
-            Some(if *value == zero { own_zero } else { *value })
-        };
-        let (min, max) = (bound(found.min_opt(), -zero), bound(found.max_opt(), zero));
-        ValueStatistics::new(min, max, None, found.null_count_opt(), false)
-            .with_nan_count(found.nan_count_opt())
-    }
-    let statistics = match chunk.statistics() {
-        Some(Statistics::Float(found)) => Statistics::Float(conform(found)),
-        Some(Statistics::Double(found)) => Statistics::Double(conform(found)),
-        _ => return Ok(chunk),
-    };
-    chunk.into_builder().set_statistics(statistics).build()
 }

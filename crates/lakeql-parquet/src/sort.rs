@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::output::Output;
 use crate::pack::{Packer, Piece, Selection};
 use crate::spill::{Extent, Spill};
-use crate::unpack::{FewValues, Unpacker};
+use crate::unpack::{Text, Unpacker};
 use crate::vocabulary::Vocabulary;
 
 /// The runs merged at once. One piece of each is in memory.
@@ -46,7 +46,7 @@ impl<'a> Sorter<'a> {
     }
 
     fn unpack(&self, pieces: Vec<&[u8]>) -> Result<Front> {
-        let columns = Unpacker::new(pieces, self.vocabularies, FewValues::Plain)
+        let columns = Unpacker::new(pieces, self.vocabularies, Text::Strings)
             .columns(self.output.schema.fields())?;
         let keys: Vec<ArrayRef> =
             self.output.sort_by.iter().map(|&column| columns[column].clone()).collect();

@@ -16,11 +16,12 @@ use crate::vocabulary::Vocabulary;
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
-/// How a text column of few values comes out.
+/// How a text column comes out.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum FewValues {
-    Dictionary,
-    Plain,
+pub(crate) enum Text {
+    /// As a dictionary if it has few values, or else as binary, which needs no check.
+    Quickest,
+    Strings,
 }
 
 /// Gives the columns one at a time, so that each can be used while it is in the cache.
@@ -29,7 +30,7 @@ pub(crate) struct Unpacker<'a> {
     pieces: Vec<&'a [u8]>,
     runs: Vec<Run>,
     vocabularies: std::slice::Iter<'a, Vocabulary>,
-    few_values: FewValues,
+    text_form: Text,
 }
 
 /// One piece's share of a column.
@@ -54,7 +55,7 @@ impl<'a> Unpacker<'a> {
     pub(crate) fn new(
         mut pieces: Vec<&'a [u8]>,
         vocabularies: &'a [Vocabulary],
-        few_values: FewValues,
+        text_form: Text,
     ) -> Self {
         let run = |piece: &mut &[u8]| {
             let rows =
@@ -62,7 +63,7 @@ impl<'a> Unpacker<'a> {
             Run { rows, is_absent: false }
         };
         let runs = pieces.iter_mut().map(run).collect();
-        Self { pieces, runs, vocabularies: vocabularies.iter(), few_values }
+        Self { pieces, runs, vocabularies: vocabularies.iter(), text_form }
     }
 
     pub(crate) fn next_column(&mut self, data_type: &DataType) -> Result<ArrayRef> {
@@ -180,15 +181,17 @@ impl<'a> Unpacker<'a> {
         let is_coded =
             |(piece, run): (&mut &[u8], &Run)| run.is_absent || take(piece, 1)[0] == CODED;
         let coded: Vec<bool> = self.pieces.iter_mut().zip(runs).map(is_coded).collect();
-        if self.few_values == FewValues::Dictionary && !coded.contains(&false) && !words.is_empty()
-        {
+        if self.text_form == Text::Quickest && !coded.contains(&false) && !words.is_empty() {
             let keys = Int32Array::new(self.integers::<i32>(runs).into(), nulls);
             return Ok(Arc::new(DictionaryArray::try_new(keys, words)?));
         }
         let (offsets, bytes) = self.bytes(runs, |index| {
             (coded[index] && !runs[index].is_absent).then(|| words.as_string())
         })?;
-        Ok(Arc::new(StringArray::try_from_binary(BinaryArray::try_new(offsets, bytes, nulls)?)?))
+        Ok(match self.text_form {
+            Text::Quickest => Arc::new(BinaryArray::try_new(offsets, bytes, nulls)?),
+            Text::Strings => Arc::new(StringArray::try_new(offsets, bytes, nulls)?),
+        })
     }
 
     /// `words` gives the vocabulary of the pieces that hold codes.
