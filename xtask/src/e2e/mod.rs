@@ -3,6 +3,7 @@
 mod azurite;
 mod install;
 mod minio;
+mod readers;
 mod server;
 mod trino;
 
@@ -39,6 +40,7 @@ pub(crate) fn run(args: &[&str]) -> Result {
     // `--tests` leaves out doctests, where `--ignored` would run examples that are not meant to.
     shell::run(shell::cargo_test(package).args(["--tests", "--no-run"]))?;
     let mut tests = shell::cargo_test(package);
+    tests.envs(readers::variables()?);
     Servers::all()?.run(tests.args(["--tests", "--no-fail-fast", "--", "--ignored"]).args(filter))
 }
 

@@ -4,6 +4,7 @@ mod catalog;
 mod commit;
 mod lake;
 mod layouts;
+mod readers;
 mod stores;
 mod tables;
 mod types;
