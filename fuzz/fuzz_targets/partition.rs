@@ -5,37 +5,37 @@
 use lakeql_partition::chrono::DateTime;
 use lakeql_partition::serde_json::{self, Value, json};
 use lakeql_partition::{
-    BoundingBox, Filter, Layout, Partitioner, PartitioningConfig, Point, SchemeConfig, Tz,
+    BoundingBox, Filter, Geometry, Layout, Partitioner, PartitioningConfig, SchemeConfig, Tz,
     parse_hive_segment,
 };
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    check_point(Point::from_wkb(data));
+    check_geometry(Geometry::from_wkb(data));
     let text = String::from_utf8_lossy(data);
     let (config, value) = text.split_once('\n').unwrap_or((&text, &text));
-    check_point(Point::from_text(value));
+    check_geometry(Geometry::from_text(value));
     parse_hive_segment(value);
     for layout in layouts(config).into_iter().flatten() {
+        assert_eq!(layout.to_string().parse().as_ref(), Ok(&layout));
         check_foreign_path(&layout, value);
         check_own_path(layout, value);
     }
 });
 
-fn layouts(config: &str) -> [Option<Layout>; 3] {
+fn layouts(config: &str) -> [Option<Layout>; 5] {
     let by_mode = || {
         let partitioning = config.parse().ok()?;
         PartitioningConfig { partitioning, ..Default::default() }.resolve().ok()?.layout().ok()
     };
     let by_config = || serde_json::from_str::<SchemeConfig>(config).ok()?.layout().ok();
-    [by_mode(), SchemeConfig::new(config).layout().ok(), by_config()]
+    [by_mode(), SchemeConfig::new(config).layout().ok(), by_config(), config.parse().ok(), Layout::of_files(&[config]).ok()]
 }
 
-fn check_point(point: Option<Point>) {
-    let Some(point) = point else { return };
+fn check_geometry(geometry: Option<Geometry>) {
+    let Some(geometry) = geometry else { return };
     let mut wkb = Vec::new();
-    point.to_wkb(&mut wkb);
-    assert_eq!(Point::from_wkb(&wkb), Some(point));
-    assert_eq!(Point::from_text(&point.to_string()), Some(point));
+    geometry.write_wkb(&mut wkb);
+    assert_eq!(Geometry::from_wkb(&wkb), Some(geometry));
 }
 
 fn check_foreign_path(layout: &Layout, text: &str) {

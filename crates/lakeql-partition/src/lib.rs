@@ -1,4 +1,4 @@
-//! Hive, date and Z2 partition paths for records, with no I/O and no clock.
+//! Hive, date, Z2 and XZ2 partition paths for records, with no I/O and no clock.
 //!
 //! ```
 //! use lakeql_partition::serde_json::{self, json};
@@ -44,7 +44,7 @@ pub use config::{
     ResolvedPartitioning, SchemeConfig, SchemeOptions,
 };
 pub use error::{ConfigError, PartitionFieldError, Reason};
-pub use geo::{BoundingBox, Point};
+pub use geo::{BoundingBox, Geometry, Point};
 pub use hive::{DEFAULT_PARTITION, directory_key, float_text, parse_hive_segment};
 pub use layout::{FileName, FileNaming, Layout, PartitionPath};
 pub use partitioner::Partitioner;
@@ -55,6 +55,6 @@ pub use spelling::{Dialect, Spelling, normal_form};
 #[cfg_attr(docsrs, doc(cfg(feature = "arrow")))]
 pub use {
     arrow_array,
-    batch::{BatchGrouper, Groups, points_to_wkb},
+    batch::{BatchGrouper, Groups, geometries_to_wkb, geometries_to_wkb as points_to_wkb},
 };
 pub use {chrono, serde_json, uuid};

@@ -2,16 +2,14 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{
-    Array, ArrayRef, BinaryArray, RecordBatch, StructArray, downcast_dictionary_array,
-};
-use arrow_buffer::{NullBuffer, NullBufferBuilder, OffsetBuffer};
+use arrow_array::{Array, ArrayRef, RecordBatch, StructArray, downcast_dictionary_array};
+use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Fields, TimeUnit};
 use chrono_tz::Tz;
 use serde_json::Value;
 
-use crate::geo::Point;
-use crate::record::{Scalar, splits};
+use crate::geo::{Geometry, Point};
+use crate::record::{Object, Scalar, splits};
 use crate::spelling::Notation;
 use crate::time::Moment;
 
@@ -27,7 +25,7 @@ impl<'a> Column<'a> {
         Self::find_among(batch.schema_ref().fields(), batch.columns(), name)
     }
 
-    fn new(array: &'a dyn Array) -> Self {
+    pub(super) fn new(array: &'a dyn Array) -> Self {
         Self { array, nulls: array.logical_nulls() }
     }
 
@@ -75,27 +73,6 @@ impl<'a> Columns<'a> {
             .flatten()
             .fold(None, |nulls, column| NullBuffer::union(nulls.as_ref(), column.nulls.as_ref()))
     }
-}
-
-/// Converts a column of WKT, WKB or GeoJSON points to WKB. A row that holds no point becomes null, as does
-/// one that no longer fits in the 2 GiB of a binary array.
-pub fn points_to_wkb(array: &dyn Array) -> BinaryArray {
-    const PLANE_POINT_BYTES: usize = 21;
-    /// Leaves room for one more point of any kind.
-    const MAX_START: usize = i32::MAX as usize - 64;
-    let column = Column::new(array);
-    let mut bytes = Vec::with_capacity(array.len() * PLANE_POINT_BYTES);
-    let mut nulls = NullBufferBuilder::new(array.len());
-    let offsets = OffsetBuffer::from_lengths((0..array.len()).map(|row| {
-        let start = bytes.len();
-        let point = column.scalar(row).point().filter(|_| start < MAX_START);
-        nulls.append(point.is_some());
-        if let Some(point) = point {
-            point.write_wkb(&mut bytes);
-        }
-        bytes.len() - start
-    }));
-    BinaryArray::new(offsets, bytes.into(), nulls.finish())
 }
 
 fn scalar(array: &dyn Array, row: usize) -> Scalar<'_> {
@@ -148,9 +125,7 @@ fn scalar(array: &dyn Array, row: usize) -> Scalar<'_> {
         DataType::LargeBinary => Scalar::Binary(array.as_binary::<i64>().value(row)),
         DataType::BinaryView => Scalar::Binary(array.as_binary_view().value(row)),
         DataType::FixedSizeBinary(_) => Scalar::Binary(array.as_fixed_size_binary().value(row)),
-        DataType::Struct(_) => {
-            geojson_point(array.as_struct(), row).map_or(Scalar::Other, Scalar::GeoJson)
-        }
+        DataType::Struct(_) => Scalar::Object(array.as_struct(), row),
         _ => downcast_dictionary_array!(
             array => array.key(row).map_or(Scalar::Null, |key| scalar(array.values(), key)),
             _ => Scalar::Other,
@@ -172,19 +147,30 @@ pub(super) fn ticks(array: &dyn Array, unit: TimeUnit) -> (&[i64], i64) {
     }
 }
 
+impl Object for StructArray {
+    fn geometry(&self, row: usize) -> Option<Geometry> {
+        geojson_point(self, row)
+            .map(Geometry::from)
+            .or_else(|| Geometry::from_geojson(&geojson(self, row)))
+    }
+}
+
+/// The usual case, which needs no JSON value.
 fn geojson_point(geometries: &StructArray, row: usize) -> Option<Point> {
     let Scalar::Text("Point") = scalar(geometries.column_by_name("type")?, row) else {
         return None;
     };
-    let coordinates = geometries.column_by_name("coordinates")?;
-    // A column that mixes points with other geometries holds its coordinates as JSON text.
-    if let Scalar::Text(text) = scalar(coordinates, row) {
-        return Point::from_coordinates(
-            serde_json::from_str::<Vec<Option<f64>>>(text).ok()?.into_iter(),
-        );
-    }
-    let (numbers, range) = list_items(coordinates, row)?;
+    let (numbers, range) = list_items(geometries.column_by_name("coordinates")?, row)?;
     Point::from_coordinates(range.map(|index| scalar(numbers, index).number()))
+}
+
+/// A column that mixes kinds of geometry holds their coordinates, from some depth on, as JSON text.
+fn geojson(array: &dyn Array, row: usize) -> Value {
+    match scalar(array, row) {
+        Scalar::Null => Value::Null,
+        Scalar::Text(text) => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        other => other.number().map(Value::from).or_else(|| nested(array, row, geojson)).into(),
+    }
 }
 
 fn list_items(array: &dyn Array, row: usize) -> Option<(&ArrayRef, std::ops::Range<usize>)> {
@@ -225,11 +211,12 @@ fn json(array: &dyn Array, row: usize) -> Value {
         Scalar::Moment(moment) => {
             moment.wall_clock(Tz::UTC).map_or_else(text, |at| at.to_string()).into()
         }
-        _ => nested_json(array, row).unwrap_or_else(|| text().into()),
+        _ => nested(array, row, json).unwrap_or_else(|| text().into()),
     }
 }
 
-fn nested_json(array: &dyn Array, row: usize) -> Option<Value> {
+/// A struct or a list, with `json` for what is in it.
+fn nested(array: &dyn Array, row: usize, json: fn(&dyn Array, usize) -> Value) -> Option<Value> {
     let Some(parent) = array.as_struct_opt() else {
         return list_items(array, row)
             .map(|(items, range)| range.map(|index| json(items, index)).collect());

@@ -2,6 +2,7 @@
 
 mod coder;
 mod column;
+mod geometries;
 mod memo;
 mod pairs;
 mod rows;
@@ -10,7 +11,7 @@ use std::fmt;
 
 use arrow_array::RecordBatch;
 use coder::Coder;
-pub use column::points_to_wkb;
+pub use geometries::geometries_to_wkb;
 use pairs::Pairs;
 
 use crate::error::PartitionFieldError;

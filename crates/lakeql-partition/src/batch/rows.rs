@@ -12,6 +12,7 @@ use super::Groups;
 use super::coder::Names;
 use super::column::{Columns, ticks};
 use super::memo::Memo;
+use crate::geo::Curve;
 use crate::geo::z2::Cell;
 use crate::record::{Kind, Reading, Scalar};
 use crate::time::{Moment, SECONDS_PER_DAY, offset_at};
@@ -60,7 +61,7 @@ impl Rows<'_> {
             }
             ([Some(column)], Kind::Raw) => self.raw(column.array),
             ([Some(column)], Kind::Time { .. }) => self.times(column.array, bucket_seconds),
-            (_, Kind::Place { bits }) => self.places(bits),
+            (_, Kind::Place(curve)) => self.places(curve),
             _ => self.uncached(),
         }
     }
@@ -241,18 +242,18 @@ impl Rows<'_> {
         })
     }
 
-    fn places(&mut self, bits: u32) -> Vec<u32> {
+    fn places(&mut self, curve: Curve) -> Vec<u32> {
         let columns = self.columns;
-        let key = move |cell: Cell| i64::from(cell.row) << (bits / 2) | i64::from(cell.column);
         let doubles = |field| {
             Some(&columns.get(field)?.array.as_primitive_opt::<Float64Type>()?.values()[..])
         };
-        match doubles(0).zip(doubles(1)) {
-            Some((xs, ys)) => {
-                self.by_key(move |_, _, row| Cell::containing(xs[row], ys[row], bits).map(key))
-            }
-            None => self.by_key(|names, _, row| match names.read(columns, row) {
-                Ok(Reading::Cell(cell)) => Some(key(cell)),
+        match (doubles(0).zip(doubles(1)), curve) {
+            (Some((xs, ys)), Curve::Z2(bits)) => self.by_key(move |_, _, row| {
+                let cell = Cell::containing(xs[row], ys[row], bits)?;
+                Some(i64::from(cell.row) << (bits / 2) | i64::from(cell.column))
+            }),
+            _ => self.by_key(|names, _, row| match names.read(columns, row) {
+                Ok(Reading::Cell(number)) => Some(number.cast_signed()),
                 _ => None,
             }),
         }

@@ -1,4 +1,4 @@
-//! Date and Z2 schemes, under the names and options that GeoMesa gives them.
+//! Date, Z2 and XZ2 schemes, under the names and options that GeoMesa gives them.
 
 use serde::{Deserialize, Serialize};
 
@@ -44,11 +44,14 @@ pub struct SchemeOptions {
     pub step: Option<u32>,
     /// The date field. Defaults to `dtg`.
     pub dtg_attribute: Option<String>,
-    /// The point field, or `"x,y"` for longitude and latitude fields. Defaults to `geom`.
+    /// The geometry field, or `"x,y"` for longitude and latitude fields. Defaults to `geom`.
     pub geom_attribute: Option<String>,
     /// The bits of the `z2` scheme. Defaults to 2.
     #[serde(deserialize_with = "from_scalar")]
     pub z2_resolution: Option<u32>,
+    /// The bits of the `xz2` scheme. Defaults to 2.
+    #[serde(deserialize_with = "from_scalar")]
+    pub xz2_resolution: Option<u32>,
     /// Whether the last level is a prefix of file names (the default) instead of a directory.
     #[serde(deserialize_with = "from_scalar")]
     pub leaf_storage: Option<bool>,
@@ -65,9 +68,9 @@ impl SchemeConfig {
         self.names().any(|name| name == "datetime" || date_scheme(&name).is_some())
     }
 
-    /// Whether one of the schemes reads a point.
+    /// Whether one of the schemes reads a geometry.
     pub fn needs_geometry(&self) -> bool {
-        self.names().any(|name| name == "z2" || z2_bits(&name).is_some())
+        self.names().any(|name| self.options.curve(&name).is_some())
     }
 
     /// The layout that the schemes describe.
@@ -97,15 +100,16 @@ impl SchemeConfig {
                 "it applies only to the scheme `datetime`",
             ));
         }
-        if let Some(bits) = self.options.z2_resolution
-            && self.needs_geometry()
-            && !self.names().any(|name| name == "z2" || z2_bits(&name) == Some(bits))
-        {
-            return Err(ConfigError::invalid(
-                "z2-resolution",
-                bits,
-                "it applies only to the scheme `z2`",
-            ));
+        for (own, option, problem) in [
+            ("z2", "z2-resolution", "it applies only to the scheme `z2`"),
+            ("xz2", "xz2-resolution", "it applies only to the scheme `xz2`"),
+        ] {
+            if let Some(bits) = self.options.resolution(own)
+                && self.needs_geometry()
+                && !self.names().any(|name| self.options.curve(&name) == self.options.curve(own))
+            {
+                return Err(ConfigError::invalid(option, bits, problem));
+            }
         }
         Ok(())
     }
@@ -122,13 +126,11 @@ impl SchemeOptions {
             self.date_segment(format, None)
         } else if let Some((format, unit)) = date_scheme(name) {
             self.date_segment(format, Some(unit))
-        } else if name == "z2" {
-            Ok(self.z2_segment(self.z2_resolution.unwrap_or(2)))
-        } else if let Some(bits) = z2_bits(name) {
-            Ok(self.z2_segment(bits))
+        } else if let Some(transform) = self.curve(name) {
+            Ok(Segment { key: None, source: self.geometry_source(), transform })
         } else {
-            let expected =
-                DATE_SCHEMES.map(|(known, ..)| known).join(", ") + ", datetime, z2, z2-<N>bit";
+            let expected = DATE_SCHEMES.map(|(known, ..)| known).join(", ")
+                + ", datetime, z2, z2-<N>bit, xz2, xz2-<N>bit";
             Err(ConfigError::Unknown { what: "scheme", name: name.to_owned(), expected })
         }
     }
@@ -152,15 +154,24 @@ impl SchemeOptions {
         Ok(Segment { key: None, source, transform: Transform::Pattern { pattern, step } })
     }
 
-    fn z2_segment(&self, bits: u32) -> Segment {
+    /// The transform of `z2`, `xz2` or a name such as `xz2-10bit`.
+    fn curve(&self, name: &str) -> Option<Transform> {
+        let bits = self.resolution(name).unwrap_or(2);
+        Transform::of_curve(name).or_else(|| Transform::of_curve(&format!("{name}-{bits}bit")))
+    }
+
+    fn resolution(&self, curve: &str) -> Option<u32> {
+        if curve == "xz2" { self.xz2_resolution } else { self.z2_resolution }
+    }
+
+    fn geometry_source(&self) -> Source {
         let attribute = self.geom_attribute.as_deref().unwrap_or("geom");
-        let source = match attribute.split_once(',') {
+        match attribute.split_once(',') {
             Some((longitude, latitude)) => {
                 Source::LonLat(longitude.trim().to_owned(), latitude.trim().to_owned())
             }
             None => Source::Field(attribute.to_owned()),
-        };
-        Segment { key: None, source, transform: Transform::Z2 { bits } }
+        }
     }
 }
 
@@ -169,8 +180,4 @@ fn date_scheme(name: &str) -> Option<(&'static str, StepUnit)> {
         .into_iter()
         .find(|(known, ..)| *known == name)
         .map(|(_, format, unit)| (format, unit))
-}
-
-fn z2_bits(name: &str) -> Option<u32> {
-    name.strip_prefix("z2-")?.strip_suffix("bit")?.parse().ok()
 }

@@ -18,6 +18,17 @@ pub struct BoundingBox {
 }
 
 impl BoundingBox {
+    /// The least box that holds two boxes, neither of which crosses the antimeridian.
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            west: self.west.min(other.west),
+            south: self.south.min(other.south),
+            east: self.east.max(other.east),
+            north: self.north.max(other.north),
+        }
+    }
+
     pub(crate) fn validate(&self) -> Result<(), ConfigError> {
         let problem = match self.corners(2) {
             None => "longitudes run from -180 to 180, and latitudes from -90 to 90",
@@ -31,10 +42,17 @@ impl BoundingBox {
 
     pub(crate) fn touches(&self, cell: Cell, bits: u32) -> bool {
         let Some((first, last)) = self.corners(bits) else { return false };
-        let (from_west, up_to_east) = (cell.column >= first.column, cell.column <= last.column);
-        let in_columns =
-            if self.west > self.east { from_west || up_to_east } else { from_west && up_to_east };
-        in_columns && (first.row..=last.row).contains(&cell.row)
+        self.joins_columns(cell.column >= first.column, cell.column <= last.column)
+            && (first.row..=last.row).contains(&cell.row)
+    }
+
+    /// Whether an area shares a longitude with the box, given whether it reaches each edge.
+    pub(super) fn joins_columns(&self, reaches_west_edge: bool, reaches_east_edge: bool) -> bool {
+        if self.west > self.east {
+            reaches_west_edge || reaches_east_edge
+        } else {
+            reaches_west_edge && reaches_east_edge
+        }
     }
 
     fn corners(&self, bits: u32) -> Option<(Cell, Cell)> {

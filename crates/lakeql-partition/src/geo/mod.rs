@@ -1,11 +1,13 @@
-//! Points, boxes, and their cells on the Z2 curve.
+//! Geometries, boxes, and their cells on the Z2 and XZ2 curves.
 
 mod bounding_box;
+mod curve;
+mod geometry;
 mod point;
+mod xz2;
 pub(crate) mod z2;
 
 pub use bounding_box::BoundingBox;
+pub(crate) use curve::Curve;
+pub use geometry::Geometry;
 pub use point::Point;
-
-/// The largest longitude and latitude, in degrees. The smallest are their negatives.
-pub(crate) const MAX_DEGREES: [f64; 2] = [180.0, 90.0];

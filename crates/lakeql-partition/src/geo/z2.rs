@@ -1,4 +1,10 @@
-use super::MAX_DEGREES;
+/// The largest longitude and latitude, in degrees. The smallest are their negatives.
+pub(crate) const MAX_DEGREES: [f64; 2] = [180.0, 90.0];
+
+/// How far across the map a longitude or a latitude is, from 0 to 1.
+pub(super) fn fraction(degrees: f64, max: f64) -> f64 {
+    (degrees + max) / (2.0 * max)
+}
 
 /// A cell of the grid that has `2^(bits / 2)` columns of longitude and as many rows of latitude.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +20,7 @@ impl Cell {
         let cells = 1_u32 << (bits / 2);
         let index = |degrees: f64, max: f64| {
             (degrees.abs() <= max)
-                .then(|| (((degrees + max) / (2.0 * max) * f64::from(cells)) as u32).min(cells - 1))
+                .then(|| ((fraction(degrees, max) * f64::from(cells)) as u32).min(cells - 1))
         };
         Some(Self {
             column: index(longitude, MAX_DEGREES[0])?,

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use chrono::NaiveDateTime;
 
 use crate::error::ConfigError;
-use crate::geo::z2;
+use crate::geo::Curve;
 use crate::hive::{self, DEFAULT_PARTITION, directory_key};
 use crate::record::{Reading, Refusal};
 use crate::segment::{Segment, Transform};
@@ -33,7 +33,7 @@ pub(crate) struct Level {
 pub(crate) enum Form {
     Raw,
     Date(LevelPattern),
-    Z2 { bits: u32 },
+    Cell(Curve),
 }
 
 impl Level {
@@ -45,9 +45,7 @@ impl Level {
         match (reading, &self.form) {
             (Reading::Text(text), _) => escape(out, text),
             (Reading::Time(at), Form::Date(pattern)) => pattern.print(at, out, escape),
-            (Reading::Cell(cell), Form::Z2 { bits }) => {
-                push_number(out, cell.number(), z2::digits(*bits));
-            }
+            (Reading::Cell(number), Form::Cell(curve)) => push_number(out, *number, curve.digits()),
             _ if self.key.is_some() => out.push_str(DEFAULT_PARTITION),
             _ => out.push_str(KEYLESS_DEFAULT_PARTITION),
         }
@@ -72,7 +70,7 @@ impl Level {
         let width = match &self.form {
             Form::Raw => None,
             Form::Date(pattern) => pattern.lone_number_width(),
-            Form::Z2 { bits } => Some(z2::digits(*bits)),
+            Form::Cell(curve) => Some(curve.digits()),
         };
         let Some(width) = width else { return Some(value) };
         let mut padded = String::new();
@@ -90,7 +88,8 @@ pub(super) fn levels_of(segment: &Segment, input: usize, spelling: &Spelling) ->
     };
     match segment.transform {
         Transform::Identity => vec![level(None, Form::Raw)],
-        Transform::Z2 { bits } => vec![level(None, Form::Z2 { bits })],
+        Transform::Z2 { bits } => vec![level(None, Form::Cell(Curve::Z2(bits)))],
+        Transform::Xz2 { bits } => vec![level(None, Form::Cell(Curve::Xz2(bits)))],
         Transform::Component { component, padded } => {
             let (field, width) = component.field_and_width();
             let pattern = LevelPattern::number(field, if padded { width } else { 1 });

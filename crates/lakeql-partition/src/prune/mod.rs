@@ -7,8 +7,7 @@ use chrono_tz::Tz;
 
 use self::time::TimeFilter;
 use crate::error::ConfigError;
-use crate::geo::BoundingBox;
-use crate::geo::z2::Cell;
+use crate::geo::{BoundingBox, Curve};
 use crate::hive::{DEFAULT_PARTITION, directory_key};
 use crate::layout::{Form, Layout};
 use crate::record::Kind;
@@ -16,14 +15,14 @@ use crate::time::{Clue, Moment, SECONDS_PER_DAY};
 
 /// The records that a query wants. Every condition that is given must hold.
 ///
-/// If a layout reads several dates or points, the conditions are about the first of each.
+/// If a layout reads several dates or geometries, the conditions are about the first of each.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     /// The earliest time, inclusive.
     pub from: Option<DateTime<Utc>>,
     /// The end of the time range, exclusive.
     pub until: Option<DateTime<Utc>>,
-    /// The area that points lie in.
+    /// The area that geometries touch.
     pub bbox: Option<BoundingBox>,
     /// Keys and their unescaped values. A key that is given twice may have either value, and `3` matches `03` and `3.0`.
     pub values: Vec<(String, String)>,
@@ -78,7 +77,7 @@ impl Layout {
 
     fn place_filter(&self, bounds: BoundingBox) -> Result<(BoundingBox, usize), ConfigError> {
         bounds.validate()?;
-        let input = self.inputs.iter().position(|input| matches!(input.kind, Kind::Place { .. }));
+        let input = self.inputs.iter().position(|input| matches!(input.kind, Kind::Place(_)));
         Ok((bounds, input.ok_or_else(|| self.cannot_filter("place"))?))
     }
 
@@ -137,7 +136,7 @@ impl Pruner {
                 (Form::Raw, _) if tests_raw_dates && !clues.iter().any(is_of_calendar) => {
                     raw_date = raw_date.or_else(|| Moment::parse(text.as_bytes()));
                 }
-                (&Form::Z2 { bits }, Some((bounds, _))) if is_outside(&text, bits, bounds) => {
+                (&Form::Cell(curve), Some((bounds, _))) if is_outside(&text, curve, bounds) => {
                     return false;
                 }
                 _ => {}
@@ -151,8 +150,8 @@ fn is_of_calendar(clue: &Clue) -> bool {
     clue.field.resolution_seconds() == Some(SECONDS_PER_DAY)
 }
 
-fn is_outside(cell_number: &str, bits: u32, bounds: BoundingBox) -> bool {
-    cell_number.parse().is_ok_and(|number| !bounds.touches(Cell::from_number(number), bits))
+fn is_outside(cell_number: &str, curve: Curve, bounds: BoundingBox) -> bool {
+    cell_number.parse().is_ok_and(|number| !curve.touches(bounds, number))
 }
 
 fn is_wanted(wanted: &[String], found: Option<&str>) -> bool {

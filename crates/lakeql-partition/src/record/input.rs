@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Scalar;
 use crate::error::{PartitionFieldError, Reason};
-use crate::geo::MAX_DEGREES;
-use crate::geo::z2::Cell;
+use crate::geo::z2::MAX_DEGREES;
+use crate::geo::{Curve, Geometry, Point};
 use crate::hive::DEFAULT_PARTITION;
 use crate::segment::{Segment, Source, Step, Transform};
 use crate::spelling::{Notation, Spelling};
@@ -25,7 +25,7 @@ pub(crate) struct Input {
 pub(crate) enum Kind {
     Raw,
     Time { step: Option<Step> },
-    Place { bits: u32 },
+    Place(Curve),
 }
 
 impl Kind {
@@ -34,7 +34,8 @@ impl Kind {
             Transform::Identity => Self::Raw,
             Transform::Component { .. } => Self::Time { step: None },
             Transform::Pattern { step, .. } => Self::Time { step },
-            Transform::Z2 { bits } => Self::Place { bits },
+            Transform::Z2 { bits } => Self::Place(Curve::Z2(bits)),
+            Transform::Xz2 { bits } => Self::Place(Curve::Xz2(bits)),
         }
     }
 }
@@ -52,7 +53,7 @@ pub(crate) enum Reading<'a> {
     Null,
     Text(Cow<'a, str>),
     Time(NaiveDateTime),
-    Cell(Cell),
+    Cell(u64),
 }
 
 /// Why an input has no reading.
@@ -78,7 +79,15 @@ impl Refusal {
          partition in UTC, or by its date",
     );
     const READ_AS_NULL: Self = Self::invalid("holds text that readers would take for null");
-    const NOT_A_POINT: Self = Self::invalid("is not a WKT, WKB or GeoJSON point");
+    const NOT_A_GEOMETRY: Self = Self::invalid(
+        "is not a WKT, WKB or GeoJSON point, line or closed polygon, in WGS 84 and without measures",
+    );
+    const NOT_A_POINT: Self =
+        Self::invalid("is not a point, as the scheme z2 needs; xz2 takes any geometry");
+    const EMPTY_GEOMETRY: Self = Self {
+        detail: Some("is an empty geometry, which counts as null"),
+        ..Self::new(Reason::Null)
+    };
     const OFF_THE_MAP: Self =
         Self::invalid("is off the map (longitude comes first, within ±180; latitude within ±90)");
     const NOT_DEGREES: [Self; 2] = [
@@ -115,7 +124,7 @@ impl Input {
                     Moment::Instant { seconds: settings.load_time.timestamp(), nanos: 0 };
                 read_scalar(self, Scalar::Moment(load_time), settings.zone)
             }
-            (Source::LonLat(..), Kind::Place { bits }) => read_degrees([field(0), field(1)], bits),
+            (Source::LonLat(..), Kind::Place(curve)) => read_degrees([field(0), field(1)], curve),
             _ => read_scalar(self, field(0), settings.zone),
         };
         match reading {
@@ -172,14 +181,21 @@ fn read_scalar<'a>(input: &Input, scalar: Scalar<'a>, zone: Tz) -> Result<Readin
             let rounded = step.map_or(seconds, |step| step.round_down(seconds));
             naive(rounded, 0).map(Reading::Time).ok_or(Refusal::YEAR_OUT_OF_RANGE)
         }
-        Kind::Place { bits } => {
-            let point = scalar.point().ok_or(Refusal::NOT_A_POINT)?;
-            Cell::containing(point.x, point.y, bits).map(Reading::Cell).ok_or(Refusal::OFF_THE_MAP)
+        Kind::Place(curve) => {
+            read_geometry(&scalar.geometry().ok_or(Refusal::NOT_A_GEOMETRY)?, curve)
         }
     }
 }
 
-fn read_degrees(scalars: [Scalar; 2], bits: u32) -> Result<Reading<'static>, Refusal> {
+fn read_geometry(geometry: &Geometry, curve: Curve) -> Result<Reading<'static>, Refusal> {
+    if matches!(curve, Curve::Z2(_)) && geometry.as_point().is_none() {
+        return Err(Refusal::NOT_A_POINT);
+    }
+    let bounds = geometry.bounds().ok_or(Refusal::EMPTY_GEOMETRY)?;
+    curve.number(bounds).map(Reading::Cell).ok_or(Refusal::OFF_THE_MAP)
+}
+
+fn read_degrees(scalars: [Scalar; 2], curve: Curve) -> Result<Reading<'static>, Refusal> {
     let degrees = |field: usize| {
         let on_the_map =
             |scalar: Scalar| scalar.number().filter(|degrees| degrees.abs() <= MAX_DEGREES[field]);
@@ -187,5 +203,5 @@ fn read_degrees(scalars: [Scalar; 2], bits: u32) -> Result<Reading<'static>, Ref
             .and_then(|scalar| on_the_map(scalar).ok_or(Refusal::NOT_DEGREES[field]));
         degrees.map_err(|refusal| Refusal { field, ..refusal })
     };
-    Cell::containing(degrees(0)?, degrees(1)?, bits).map(Reading::Cell).ok_or(Refusal::OFF_THE_MAP)
+    read_geometry(&Point { x: degrees(0)?, y: degrees(1)?, z: None }.into(), curve)
 }

@@ -4,6 +4,8 @@ mod input;
 mod scalar;
 
 pub(crate) use input::{Input, Kind, Reading, Refusal, Settings};
+#[cfg(feature = "arrow")]
+pub(crate) use scalar::Object;
 pub(crate) use scalar::Scalar;
 
 /// Each way to read a dotted name as a parent and a name inside it.

@@ -4,7 +4,7 @@ use chrono_tz::Tz;
 use serde_json::Value;
 
 use super::Refusal;
-use crate::geo::Point;
+use crate::geo::Geometry;
 use crate::spelling::Notation;
 use crate::time::Moment;
 
@@ -25,8 +25,20 @@ pub(crate) enum Scalar<'a> {
     Text(&'a str),
     Binary(&'a [u8]),
     Moment(Moment),
-    GeoJson(Point),
+    /// A row of a nested value.
+    Object(&'a dyn Object, usize),
     Other,
+}
+
+/// A nested value, of which a layout can use only a GeoJSON geometry.
+pub(crate) trait Object {
+    fn geometry(&self, row: usize) -> Option<Geometry>;
+}
+
+impl Object for Value {
+    fn geometry(&self, _row: usize) -> Option<Geometry> {
+        Geometry::from_geojson(self)
+    }
 }
 
 impl<'a> Scalar<'a> {
@@ -41,7 +53,7 @@ impl<'a> Scalar<'a> {
                 .map(Self::integer)
                 .or_else(|| number.as_f64().map(Self::Double))
                 .unwrap_or(Self::Other),
-            Some(nested) => Point::from_geojson(nested).map_or(Self::Other, Self::GeoJson),
+            Some(nested) => Self::Object(nested, 0),
         }
     }
 
@@ -67,11 +79,11 @@ impl<'a> Scalar<'a> {
         }
     }
 
-    pub(crate) fn point(self) -> Option<Point> {
+    pub(crate) fn geometry(self) -> Option<Geometry> {
         match self {
-            Self::GeoJson(point) => Some(point),
-            Self::Text(text) => Point::from_text(text),
-            Self::Binary(bytes) => Point::from_wkb(bytes),
+            Self::Object(object, row) => object.geometry(row),
+            Self::Text(text) => Geometry::from_text(text),
+            Self::Binary(bytes) => Geometry::from_wkb(bytes),
             _ => None,
         }
     }

@@ -42,6 +42,7 @@ pub enum Source {
 /// What a [`Segment`] prints of its value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
 pub enum Transform {
     /// The value itself.
     Identity,
@@ -65,6 +66,11 @@ pub enum Transform {
     /// The number of a point's cell on a Z-order curve over longitude and latitude.
     Z2 {
         /// An even number from 2 to 62; each axis gets half.
+        bits: u32,
+    },
+    /// The number of the cell that holds a geometry's bounding box, in the XZ-ordering.
+    Xz2 {
+        /// An even number from 2 to 62: twice the depth of the smallest cells.
         bits: u32,
     },
 }
@@ -108,7 +114,16 @@ impl Transform {
     pub(crate) fn of_curve(name: &str) -> Option<Self> {
         let (curve, bits) = name.strip_suffix("bit")?.split_once('-')?;
         let bits = bits.parse().ok()?;
-        (curve == "z2").then_some(Self::Z2 { bits })
+        match curve {
+            "z2" => Some(Self::Z2 { bits }),
+            "xz2" => Some(Self::Xz2 { bits }),
+            _ => None,
+        }
+    }
+
+    /// Whether it reads a geometry, or a longitude and a latitude.
+    pub fn is_spatial(&self) -> bool {
+        matches!(self, Self::Z2 { .. } | Self::Xz2 { .. })
     }
 }
 
@@ -134,12 +149,16 @@ impl Segment {
     pub(crate) fn validate(&self) -> Result<(), ConfigError> {
         let problem = match (&self.source, &self.transform) {
             (source, _) if source.fields().any(str::is_empty) => "a field name is empty",
-            (_, Transform::Z2 { bits }) if !(2..=62).contains(bits) || bits % 2 == 1 => {
-                "the Z2 resolution must be an even number of bits from 2 to 62"
+            (_, Transform::Z2 { bits } | Transform::Xz2 { bits })
+                if !(2..=62).contains(bits) || bits % 2 == 1 =>
+            {
+                "the resolution must be an even number of bits from 2 to 62"
             }
-            (Source::LoadTime, Transform::Z2 { .. }) => "Z2 needs a point",
-            (_, Transform::Z2 { .. }) => return Ok(()),
-            (Source::LonLat(..), _) => "a longitude and a latitude can only be partitioned by Z2",
+            (Source::LoadTime, curve) if curve.is_spatial() => "Z2 and XZ2 need a geometry",
+            (_, curve) if curve.is_spatial() => return Ok(()),
+            (Source::LonLat(..), _) => {
+                "a longitude and a latitude can only be partitioned by Z2 or XZ2"
+            }
             (Source::LoadTime, Transform::Identity) => {
                 "the load time needs a component or a pattern"
             }

@@ -48,6 +48,7 @@ impl fmt::Display for Segment {
                 f.write_str(")")
             }
             Transform::Z2 { bits } => write!(f, ":z2-{bits}bit"),
+            Transform::Xz2 { bits } => write!(f, ":xz2-{bits}bit"),
         }
     }
 }

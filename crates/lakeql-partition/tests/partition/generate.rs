@@ -22,6 +22,8 @@ pub(crate) fn layouts() -> impl Strategy<Value = Layout> {
         "hourly",
         "daily,z2-4bit",
         "weekly",
+        "daily,xz2-6bit",
+        "xz2-62bit",
         "z2-62bit,monthly",
         "julian-hourly,z2-10bit",
     ];

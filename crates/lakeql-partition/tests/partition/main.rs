@@ -5,6 +5,7 @@ mod batch;
 mod config;
 mod files;
 mod generate;
+mod geometries;
 mod points;
 mod pruning;
 mod records;
