@@ -1,17 +1,23 @@
 use arrow_schema::Schema;
 
+use crate::definition_error::DefinitionError;
+use crate::location;
+use crate::name::TableName;
+use crate::types::{Column, HiveType};
 use crate::types::{columns_from_arrow, validate_columns};
-use crate::{Column, DefinitionError, HiveType, TableName, location};
 
-/// How the directories of a partitioned table are named.
+/// How a catalog's readers find a table's partitions.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PartitionLayout {
-    /// `region=eu/month=03`, which a catalog discovers by itself.
+    /// `region=eu/month=03`, in Hive's escaping, which Trino discovers by itself.
     #[default]
     KeyValue,
     /// Any other way, such as `2016/01/01`. Each partition is registered with its location, which
     /// Trino allows only with `hive.allow-register-partition-procedure=true`.
     ByLocation,
+    /// The table is a Delta table, whose log lists its files. The catalog holds no partitions.
+    DeltaLog,
 }
 
 /// One directory of a partitioned table.
@@ -31,8 +37,8 @@ impl Partition {
         Self { values: values.into_iter().map(text).collect(), directory: None }
     }
 
-    /// Sets the directory, relative to the table's location, for [`PartitionLayout::ByLocation`].
-    /// The default is the values joined by `/`.
+    /// Sets the directory, relative to the table's location. The default is Hive's name for it, or
+    /// for [`PartitionLayout::ByLocation`] the values joined by `/`.
     #[must_use]
     pub fn at(self, directory: impl Into<String>) -> Self {
         Self { directory: Some(directory.into()), ..self }
@@ -41,6 +47,11 @@ impl Partition {
     /// The values, in the order of the partition columns.
     pub fn values(&self) -> &[Option<String>] {
         &self.values
+    }
+
+    /// The directory, if [`at`](Self::at) has set it.
+    pub fn directory(&self) -> Option<&str> {
+        self.directory.as_deref()
     }
 
     /// The values as a metastore keeps them, with a marker for null.
@@ -80,7 +91,8 @@ impl TableDefinition {
     }
 
     /// Sets the partition columns, outermost first. Each replaces a data column of the same name.
-    /// With none, the table is unpartitioned.
+    /// With none, the table is unpartitioned. [`PartitionLayout::DeltaLog`] makes it a Delta table
+    /// either way.
     pub fn partitioned_by(
         mut self,
         keys: Vec<Column>,
@@ -93,7 +105,11 @@ impl TableDefinition {
             return Err(DefinitionError::Column { column: key.name.clone(), reason });
         }
         self.columns.retain(|column| !keys.iter().any(|key| key.is_named(&column.name)));
-        self.layout = if keys.is_empty() { PartitionLayout::default() } else { layout };
+        self.layout = if keys.is_empty() && layout == PartitionLayout::ByLocation {
+            PartitionLayout::default()
+        } else {
+            layout
+        };
         self.partition_columns = keys;
         self.validated()
     }
@@ -123,6 +139,26 @@ impl TableDefinition {
         self.layout
     }
 
+    pub(crate) fn is_delta(&self) -> bool {
+        self.layout == PartitionLayout::DeltaLog
+    }
+
+    pub(crate) fn registers_partitions(&self) -> bool {
+        self.is_partitioned() && !self.is_delta()
+    }
+
+    pub(crate) fn renamed(&self, name: TableName) -> Self {
+        Self { name, ..self.clone() }
+    }
+
+    /// The same table with other columns, among which are its partition columns.
+    pub(crate) fn with_columns(&self, all: Vec<Column>) -> Result<Self, DefinitionError> {
+        let is_key =
+            |column: &Column| self.partition_columns.iter().any(|key| key.is_named(&column.name));
+        let (partition_columns, columns) = all.into_iter().partition(is_key);
+        Self { columns, partition_columns, ..self.clone() }.validated()
+    }
+
     pub(crate) fn is_partitioned(&self) -> bool {
         !self.partition_columns.is_empty()
     }
@@ -144,10 +180,10 @@ impl TableDefinition {
         for partition in all {
             let (columns, values) = (self.partition_columns.len(), partition.values.len());
             if columns != values {
-                let table = self.name.clone();
+                let table = self.name.to_string();
                 return Err(DefinitionError::PartitionValues { table, columns, values });
             }
-            if self.layout == PartitionLayout::ByLocation {
+            if self.layout == PartitionLayout::ByLocation || partition.directory.is_some() {
                 location::validate(&self.location_of(partition))?;
             }
         }
@@ -158,7 +194,7 @@ impl TableDefinition {
         location::validate(&self.location)?;
         validate_columns(self.all_columns(), None)?;
         if self.columns.is_empty() {
-            return Err(DefinitionError::NoColumns(self.name));
+            return Err(DefinitionError::NoColumns(self.name.to_string()));
         }
         Ok(self)
     }

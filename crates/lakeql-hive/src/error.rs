@@ -1,63 +1,16 @@
-use std::fmt;
+use std::error::Error;
 
-use arrow_schema::DataType;
+use crate::definition_error::DefinitionError;
+use crate::executor::StatementError;
+use crate::name::TableName;
 
-use crate::{StatementError, TableName};
-
-pub(crate) const ALLOW_REGISTER_PARTITION: &str = "hive.allow-register-partition-procedure";
-
-/// Why a table cannot be defined. No server is involved.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum DefinitionError {
-    /// A catalog, schema or table name is unusable.
-    #[error("table name {name:?} {reason}")]
-    TableName {
-        /// The name as given.
-        name: String,
-        /// What is wrong with it.
-        reason: &'static str,
-    },
-    /// A location is not one that a catalog can point at.
-    #[error("location {location:?} {reason}")]
-    Location {
-        /// The location as given.
-        location: String,
-        /// What is wrong with it.
-        reason: &'static str,
-    },
-    /// A metastore cannot hold a column or struct field.
-    #[error("column {column:?} {reason}")]
-    Column {
-        /// The column, followed by the struct fields that lead to the fault.
-        column: String,
-        /// What is wrong with it.
-        reason: &'static str,
-    },
-    /// Hive has no type that reads an Arrow type correctly.
-    #[error("column {column:?} has type {data_type}, which Hive cannot read; cast it to {cast_to}")]
-    UnsupportedType {
-        /// The column, followed by the struct fields that lead to the type.
-        column: String,
-        /// The type without a counterpart.
-        data_type: DataType,
-        /// A type that would work.
-        cast_to: &'static str,
-    },
-    /// The table has no columns besides its partition columns.
-    #[error("table {0} needs a column that is not a partition column")]
-    NoColumns(TableName),
-    /// A partition does not have one value for each partition column.
-    #[error("table {table} has {columns} partition columns, but a partition has {values} values")]
-    PartitionValues {
-        /// The partitioned table.
-        table: TableName,
-        /// The number of partition columns.
-        columns: usize,
-        /// The number of values.
-        values: usize,
-    },
-}
+/// The errors after which Glue asks for the request again.
+pub(crate) const GLUE_TRANSIENT: &[&str] = &[
+    "InternalServiceException",
+    "OperationTimeoutException",
+    "ResourceNotReadyException",
+    "ThrottlingException",
+];
 
 /// Why a [`HiveTableManager`](crate::HiveTableManager) operation failed.
 ///
@@ -68,7 +21,7 @@ pub enum HiveError {
     /// The request was refused before any statement was sent.
     #[error(transparent)]
     Definition(#[from] DefinitionError),
-    /// A statement failed.
+    /// A statement, or a request to Glue, failed.
     #[error("cannot {action} {table}: {cause}")]
     Statement {
         /// What the statement was for.
@@ -90,8 +43,8 @@ pub enum HiveError {
         action: &'static str,
         /// The table that it concerned.
         table: TableName,
-        /// The catalog property that allows the statement. Trino 441 and later keep only the one
-        /// for registering partitions.
+        /// The catalog property that allows the statement. Trino 441 and later keep only those
+        /// for procedures.
         property: &'static str,
         /// The executor's error.
         cause: StatementError,
@@ -122,18 +75,47 @@ pub enum HiveError {
         /// How many partitions are missing.
         count: usize,
     },
-    /// A sync was asked of a table whose directories are not named `key=value`.
-    #[error("{0} has no key=value directories to sync; add or remove its partitions one by one")]
-    NotSyncable(TableName),
-    /// Recreating failed after the catalog was changed.
-    #[error("{cause}{}", describe_leftovers(left))]
-    Recreate {
-        /// The first failure.
-        cause: Box<HiveError>,
-        /// The state of each table after the attempt to restore it.
-        left: Vec<(TableName, Leftover)>,
+    /// The name belongs to a table over the same files that reads them in another way.
+    #[error(
+        "{table} exists and is {}a Delta table; choose another name or drop it",
+        if *wants_delta { "not " } else { "" }
+    )]
+    OtherFormat {
+        /// The name that is taken.
+        table: TableName,
+        /// Whether the definition, and not the catalog's table, is the Delta one.
+        wants_delta: bool,
     },
-    /// The server's answer does not have the form that Trino gives it.
+    /// The Trino catalog is of a connector that cannot hold the table.
+    #[error("{table} needs a catalog whose connector is {connector}; name such a catalog")]
+    OtherConnector {
+        /// The table.
+        table: TableName,
+        /// The connector that it needs.
+        connector: &'static str,
+    },
+    /// The catalog has a partition with the same values over other files.
+    #[error("a partition of {table} points at {found:?}, not at {wanted:?}; drop that partition")]
+    PartitionElsewhere {
+        /// The partitioned table.
+        table: TableName,
+        /// Where the catalog's partition points.
+        found: String,
+        /// Where the files are.
+        wanted: String,
+    },
+    /// A [`PartitionSource`](crate::PartitionSource) failed.
+    #[error("cannot list the partitions of {table}: {cause}")]
+    Listing {
+        /// The partitioned table.
+        table: TableName,
+        /// The source's error.
+        cause: Box<dyn Error + Send + Sync>,
+    },
+    /// Another writer changed the table at the same time. The manager has tried again already.
+    #[error(transparent)]
+    Conflict(Box<HiveError>),
+    /// The server's answer does not have the form that it should.
     #[error("cannot understand what the server says about {table}: {answer:?}")]
     UnexpectedAnswer {
         /// The table that was asked about.
@@ -144,11 +126,33 @@ pub enum HiveError {
 }
 
 impl HiveError {
+    /// The error for a failed request, which is a conflict if its code is among `conflicts`.
+    pub(crate) fn of_request(
+        action: &'static str,
+        table: &TableName,
+        cause: StatementError,
+        conflicts: &[&str],
+    ) -> Self {
+        let error = Self::Statement { action, table: table.clone(), cause };
+        if error.has_code(conflicts) { Self::Conflict(Box::new(error)) } else { error }
+    }
+
+    /// Whether the same call may succeed later, with nothing corrected.
+    pub fn is_transient(&self) -> bool {
+        let is_unanswered = |cause: &StatementError| {
+            matches!(cause, StatementError::Unreachable { .. } | StatementError::TimedOut(_))
+        };
+        matches!(self, Self::Conflict(_))
+            || self.statement_error().is_some_and(is_unanswered)
+            || self.has_code(&["QUERY_QUEUE_FULL", "SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN"])
+            || self.has_code(GLUE_TRANSIENT)
+    }
+
     /// The failure of the statement behind this error, if there is one.
     pub fn statement_error(&self) -> Option<&StatementError> {
         match self {
             Self::Statement { cause, .. } | Self::Denied { cause, .. } => Some(cause),
-            Self::Recreate { cause, .. } => cause.statement_error(),
+            Self::Conflict(cause) => cause.statement_error(),
             _ => None,
         }
     }
@@ -164,41 +168,14 @@ impl HiveError {
     }
 }
 
-/// The state of a table after a failed attempt to recreate it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Leftover {
-    /// It is as it was, which may be absent.
-    Unchanged,
-    /// It was dropped, and created again with its old definition.
-    Restored,
-    /// It has its old definition, but its partitions need registering.
-    RestoredWithoutPartitions,
-    /// It has the new definition, and could not be dropped again.
-    Replaced,
-    /// It was dropped, and could not be created again. Its files are intact.
-    Missing,
-    /// The server did not say whether a statement took effect.
-    Unknown,
-}
-
-impl fmt::Display for Leftover {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Unchanged => "is unchanged",
-            Self::Restored => "has its old definition again",
-            Self::RestoredWithoutPartitions => "has its old definition again, but no partitions",
-            Self::Replaced => "has the new definition and may lack partitions",
-            Self::Missing => "is dropped, and its files are intact",
-            Self::Unknown => "is in an unknown state, and its files are intact",
-        })
+/// Takes the error `code` for an answer of nothing: what was sought is absent, or the work is done.
+pub(crate) fn unless<T>(code: &str, result: Result<T, HiveError>) -> Result<Option<T>, HiveError> {
+    match result {
+        Err(error) if error.has_code(&[code]) => Ok(None),
+        result => result.map(Some),
     }
 }
 
 fn describe_versions(property: &str) -> &'static str {
-    if property == ALLOW_REGISTER_PARTITION { "" } else { " (only before Trino 441)" }
-}
-
-fn describe_leftovers(left: &[(TableName, Leftover)]) -> String {
-    left.iter().map(|(table, state)| format!("; {table} {state}")).collect()
+    if property.contains("procedure") { "" } else { " (only before Trino 441)" }
 }

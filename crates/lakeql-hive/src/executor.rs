@@ -21,14 +21,14 @@ pub trait StatementExecutor: Send + Sync {
     }
 }
 
-/// Why a statement failed.
+/// Why a statement, or a request to Glue, failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StatementError {
     /// The server ran the statement and reported a failure.
     #[error("{message} ({code})")]
     Rejected {
-        /// Trino's `errorName`, such as `TABLE_NOT_FOUND`.
+        /// Trino's `errorName`, such as `TABLE_NOT_FOUND`, or the name of Glue's exception.
         code: String,
         /// The server's explanation.
         message: String,
@@ -53,14 +53,14 @@ pub enum StatementError {
     #[error("the statement did not finish within {0:?}; check the server's queue, and try again")]
     TimedOut(Duration),
     /// The answer does not follow the protocol.
-    #[error("{server} does not answer like Trino: {reason}")]
+    #[error("{server} does not answer like a catalog: {reason}")]
     Protocol {
         /// The server's URL.
         server: String,
         /// What was wrong with the answer.
         reason: String,
     },
-    /// Any other failure of a custom executor.
+    /// Any other failure of a custom executor, or of a source of credentials.
     #[error(transparent)]
     Other(Box<dyn Error + Send + Sync>),
 }

@@ -1,4 +1,4 @@
-use crate::DefinitionError;
+use crate::definition_error::DefinitionError;
 
 /// How a catalog spells S3 locations.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -55,7 +55,18 @@ pub(crate) fn validate(location: &str) -> Result<(), DefinitionError> {
 
 /// Whether two spellings name one directory, as `file:/a/` and `/a`, or `s3://b` and `s3a://b` do.
 pub(crate) fn is_same(one: &str, other: &str) -> bool {
-    split(one) == split(other)
+    normal(one) == normal(other)
+}
+
+/// One spelling for all that name a directory.
+pub(crate) fn normal(location: &str) -> String {
+    let (scheme, rest) = split(location);
+    format!("{scheme}://{rest}/")
+}
+
+#[cfg(feature = "glue")]
+pub(crate) fn is_within(location: &str, parent: &str) -> bool {
+    normal(location).starts_with(&normal(parent))
 }
 
 pub(crate) fn join(parent: &str, child: &str) -> String {

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use arrow_schema::{DataType, Fields, TimeUnit};
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use crate::DefinitionError;
+use crate::definition_error::DefinitionError;
 
 const MAX_DECIMAL_PRECISION: u8 = 38;
 
@@ -142,6 +142,28 @@ impl HiveType {
                 (Some(bits), Some(stored_bits)) => bits >= stored_bits,
                 _ => self == stored,
             },
+        }
+    }
+
+    /// A type that reads `stored`, and keeps this one's struct fields where they are.
+    pub(crate) fn grown(&self, stored: &Self) -> Self {
+        match (self, stored) {
+            _ if self.reads(stored) => self.clone(),
+            (Self::Array(item), Self::Array(stored)) => Self::Array(item.grown(stored).into()),
+            (Self::Map(key, value), Self::Map(stored_key, stored_value)) => {
+                Self::Map(key.grown(stored_key).into(), value.grown(stored_value).into())
+            }
+            (Self::Struct(fields), Self::Struct(stored)) => {
+                let mut fields = fields.clone();
+                for stored in stored {
+                    match fields.iter_mut().find(|field| field.is_named(&stored.name)) {
+                        Some(field) => field.data_type = field.data_type.grown(&stored.data_type),
+                        None => fields.push(stored.clone()),
+                    }
+                }
+                Self::Struct(fields)
+            }
+            _ => stored.clone(),
         }
     }
 

@@ -37,6 +37,13 @@ pub fn float_text(number: impl Into<f64> + Display + LowerExp + Copy) -> String 
     text
 }
 
+/// The `key=value` directory name that Hive gives a value, or null. The key is not escaped.
+pub fn hive_segment(key: &str, value: Option<&str>) -> String {
+    let mut name = format!("{key}=");
+    push_escaped(&mut name, value.unwrap_or(DEFAULT_PARTITION), needs_escape);
+    name
+}
+
 /// Splits any `key=value` directory name and unescapes both halves. The null partition has no value.
 pub fn parse_hive_segment(name: &str) -> Option<(String, Option<String>)> {
     let (key, value) = name.split_once('=').filter(|(key, _)| !key.is_empty())?;

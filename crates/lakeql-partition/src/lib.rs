@@ -45,7 +45,7 @@ pub use config::{
 };
 pub use error::{ConfigError, PartitionFieldError, Reason};
 pub use geo::{BoundingBox, Geometry, Point};
-pub use hive::{DEFAULT_PARTITION, directory_key, float_text, parse_hive_segment};
+pub use hive::{DEFAULT_PARTITION, directory_key, float_text, hive_segment, parse_hive_segment};
 pub use layout::{FileName, FileNaming, Layout, PartitionPath};
 pub use partitioner::Partitioner;
 pub use prune::{Filter, Pruner};

@@ -4,6 +4,7 @@ mod azurite;
 mod install;
 mod minio;
 mod readers;
+mod moto;
 mod server;
 mod trino;
 
@@ -83,6 +84,7 @@ impl Servers {
         let mut servers = Self::minio()?;
         let (directory, s3) = (servers.directory.path(), servers.running[0].url());
         servers.running.push(azurite::start(directory)?);
+        servers.running.push(moto::start(directory)?);
         servers.running.push(trino::start(directory, &s3)?);
         Ok(servers)
     }

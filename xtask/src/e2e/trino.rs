@@ -25,10 +25,11 @@ const ALLOW_ALL: &str = "hive.security=allow-all
 
 /// Each catalog, its metastore, and what it sets beyond Trino's defaults. `stock` refuses to drop
 /// or alter a table; `permissive` shows the same tables, as after an administrator has allowed it.
-const CATALOGS: [(&str, &str, &str); 3] = [
+const CATALOGS: [(&str, &str, &str); 4] = [
     ("hive", "hive", ALLOW_ALL),
     ("stock", "stock", ""),
     ("permissive", "stock", "hive.allow-add-column=true"),
+    ("delta", "delta", "delta.register-table-procedure.enabled=true"),
 ];
 
 pub(super) fn start(directory: &Path, s3_endpoint: &str) -> Result<Server> {
@@ -54,13 +55,14 @@ pub(super) fn start(directory: &Path, s3_endpoint: &str) -> Result<Server> {
 }
 
 fn configure(directory: &Path, home: &Path, port: u16) -> Result {
-    // Loading only the Hive plugin saves most of the start-up time.
-    let plugin = directory.join("plugin/hive");
+    // Loading only these plugins saves most of the start-up time.
     fs::create_dir_all(directory.join("plugin"))?;
-    #[cfg(unix)]
-    std::os::unix::fs::symlink(home.join("plugin/hive"), plugin)?;
-    #[cfg(windows)]
-    std::os::windows::fs::symlink_dir(home.join("plugin/hive"), plugin)?;
+    for plugin in ["plugin/hive", "plugin/delta-lake"] {
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(home.join(plugin), directory.join(plugin))?;
+        #[cfg(windows)]
+        std::os::windows::fs::symlink_dir(home.join(plugin), directory.join(plugin))?;
+    }
 
     fs::create_dir_all(directory.join("etc/catalog"))?;
     let properties = format!(
@@ -79,10 +81,11 @@ fn configure(directory: &Path, home: &Path, port: u16) -> Result {
 
 fn add_catalog(directory: &Path, catalog: (&str, &str, &str), s3_endpoint: &str) -> Result {
     let (name, metastore, extras) = catalog;
+    let connector = if name == "delta" { "delta_lake" } else { "hive" };
     let metastore = directory.join("metastore").join(metastore);
     fs::create_dir_all(&metastore)?;
     let properties = format!(
-        "connector.name=hive
+        "connector.name={connector}
          hive.metastore=file
          hive.metastore.catalog.dir=file://{}
          hive.s3.endpoint={s3_endpoint}

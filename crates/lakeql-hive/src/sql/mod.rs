@@ -3,7 +3,8 @@
 pub(crate) mod spark;
 pub(crate) mod trino;
 
-use crate::{DefinitionError, Partition, TableDefinition};
+use crate::definition::{Partition, TableDefinition};
+use crate::definition_error::DefinitionError;
 
 /// The engine that statements are written for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,6 +32,9 @@ impl TableDefinition {
         self.validate_partitions(partitions)?;
         Ok(match dialect {
             Dialect::Trino => trino::script(self, partitions),
+            Dialect::Hive if self.is_delta() => {
+                return Err(DefinitionError::DeltaInHive(self.name().to_string()));
+            }
             Dialect::Spark | Dialect::Hive => spark::script(self, partitions, dialect),
         })
     }

@@ -1,7 +1,8 @@
 //! Spark SQL and HiveQL, which differ only in `CREATE TABLE` and one type.
 
-use super::{comma_separated, one_per_line};
-use crate::{Column, Dialect, HiveType, Partition, PartitionLayout, TableDefinition};
+use super::{Dialect, comma_separated, one_per_line};
+use crate::definition::{Partition, PartitionLayout, TableDefinition};
+use crate::types::{Column, HiveType};
 
 pub(super) fn script(
     table: &TableDefinition,
@@ -13,6 +14,7 @@ pub(super) fn script(
     let mut script =
         vec![format!("CREATE SCHEMA IF NOT EXISTS {schema}"), create_table(&name, table, dialect)];
     match table.layout() {
+        PartitionLayout::DeltaLog => {}
         _ if !table.is_partitioned() => {}
         PartitionLayout::KeyValue => script.push(format!("MSCK REPAIR TABLE {name}")),
         PartitionLayout::ByLocation => {
@@ -30,6 +32,10 @@ pub(super) fn script(
 }
 
 fn create_table(name: &str, table: &TableDefinition, dialect: Dialect) -> String {
+    let location = literal(table.location());
+    if table.is_delta() {
+        return format!("CREATE TABLE IF NOT EXISTS {name} USING DELTA LOCATION {location}");
+    }
     let declare = |column: &Column| {
         format!("{} {}", identifier(&column.name), type_name(&column.data_type, dialect))
     };
@@ -42,7 +48,6 @@ fn create_table(name: &str, table: &TableDefinition, dialect: Dialect) -> String
         _ => ("EXTERNAL TABLE", format!("{partitioned_by}\nSTORED AS PARQUET")),
     };
     let columns = one_per_line(table.columns().iter().map(declare));
-    let location = literal(table.location());
     format!("CREATE {kind} IF NOT EXISTS {name} {columns}{storage}\nLOCATION {location}")
 }
 

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{comma_separated, one_per_line};
-use crate::{Column, HiveType, Partition, PartitionLayout, TableDefinition, TableName};
+use crate::definition::{Partition, PartitionLayout, TableDefinition};
+use crate::live::LiveTable;
+use crate::name::TableName;
+use crate::types::{Column, HiveType};
 
 /// The digits of a second in `timestamp(p)`. A catalog refuses DDL with any but its own setting.
 #[derive(Debug, Clone, Copy)]
@@ -25,21 +28,26 @@ impl Precision {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum SyncMode {
     Add,
-    Drop,
+    /// Also drops the partitions whose directories are gone.
+    Full,
 }
 
 pub(super) fn script(table: &TableDefinition, partitions: &[Partition]) -> Vec<String> {
+    if table.is_delta() {
+        return vec![create_schema(table.name()), register_delta(table.name(), table.location())];
+    }
     let mut script = Vec::new();
     if table.has_timestamp() {
         let catalog = identifier(table.name().catalog());
         script.push(format!("SET SESSION {catalog}.timestamp_precision = 'MILLISECONDS'"));
     }
     script.push(create_schema(table.name()));
-    script.push(format!("CREATE TABLE IF NOT EXISTS {}", declaration(table, Precision::DEFAULT)));
+    let declaration = declaration(table, &LiveTable::default(), Precision::DEFAULT);
+    script.push(format!("CREATE TABLE IF NOT EXISTS {declaration}"));
     match table.layout() {
         _ if !table.is_partitioned() => {}
         PartitionLayout::KeyValue => script.push(sync_partitions(table.name(), SyncMode::Add)),
-        PartitionLayout::ByLocation => {
+        _ => {
             script.extend(partitions.iter().map(|each| register_partition(table, each)));
         }
     }
@@ -65,8 +73,31 @@ pub(crate) fn create_schema(name: &TableName) -> String {
 }
 
 /// Lacks `IF NOT EXISTS`, which would hide that another writer's definition has won.
-pub(crate) fn create_table(table: &TableDefinition, precision: Precision) -> String {
-    format!("CREATE TABLE {}", declaration(table, precision))
+/// The comments are those of `old`.
+pub(crate) fn create_table(
+    table: &TableDefinition,
+    old: &LiveTable,
+    precision: Precision,
+) -> String {
+    format!("CREATE TABLE {}", declaration(table, old, precision))
+}
+
+pub(crate) fn register_delta(name: &TableName, location: &str) -> String {
+    call("register_table", name, &literal(location))
+}
+
+pub(crate) fn rename(from: &TableName, to: &TableName) -> String {
+    format!("ALTER TABLE {} RENAME TO {}", qualified(from, ""), qualified(to, ""))
+}
+
+pub(crate) fn find_tables_starting_with(start: &TableName) -> String {
+    format!(
+        "SELECT table_name FROM {}.information_schema.tables \
+         WHERE table_schema = {} AND starts_with(table_name, {})",
+        identifier(start.catalog()),
+        literal(start.schema()),
+        literal(start.table())
+    )
 }
 
 pub(crate) fn drop_table(name: &TableName) -> String {
@@ -84,7 +115,7 @@ pub(crate) fn drop_column(name: &TableName, column: &str) -> String {
 pub(crate) fn sync_partitions(name: &TableName, mode: SyncMode) -> String {
     let mode = match mode {
         SyncMode::Add => "ADD",
-        SyncMode::Drop => "DROP",
+        SyncMode::Full => "FULL",
     };
     call("sync_partition_metadata", name, &literal(mode))
 }
@@ -147,8 +178,14 @@ fn typed(value: Option<&str>, key: &Column) -> String {
     format!("CAST({value} AS {})", type_name(&key.data_type, Precision::DEFAULT))
 }
 
-fn declaration(table: &TableDefinition, precision: Precision) -> String {
-    let columns = one_per_line(table.all_columns().map(|column| declare(column, precision)));
+fn declaration(table: &TableDefinition, old: &LiveTable, precision: Precision) -> String {
+    let comment = |text: Option<&String>| {
+        text.map(|text| format!(" COMMENT {}", literal(text))).unwrap_or_default()
+    };
+    let columns = one_per_line(table.all_columns().map(|column| {
+        let old = old.column(&column.name);
+        declare(column, precision) + &comment(old.and_then(|old| old.comment.as_ref()))
+    })) + &comment(old.comment.as_ref());
     let mut properties = vec![
         format!("external_location = {}", literal(table.location())),
         "format = 'PARQUET'".to_owned(),
@@ -195,19 +232,22 @@ fn call(procedure: &str, name: &TableName, arguments: &str) -> String {
 }
 
 fn keys_and_values(table: &TableDefinition, partition: &Partition) -> String {
+    let values = registered_values(table, partition).into_iter().map(|value| literal(&value));
+    format!("{}, ARRAY[{}]", key_names(table), comma_separated(values))
+}
+
+/// With its own location a partition can have any name, so it gets the one that the catalog lists
+/// it under: whichever way a caller spells a number, it is one partition.
+pub(crate) fn registered_values(table: &TableDefinition, partition: &Partition) -> Vec<String> {
+    let is_by_location = table.layout() == PartitionLayout::ByLocation;
     let values = table.partition_columns().iter().zip(partition.stored_values());
     let values = values.map(|(key, value)| match value.parse::<i64>() {
-        // With its own location a partition can have any name, so it gets the one that the catalog
-        // lists it under: whichever way a caller spells the number, it is one partition.
-        Ok(number)
-            if table.layout() == PartitionLayout::ByLocation
-                && key.data_type.integer_bits().is_some() =>
-        {
-            literal(&number.to_string())
+        Ok(number) if is_by_location && key.data_type.integer_bits().is_some() => {
+            number.to_string()
         }
-        _ => literal(value),
+        _ => value.to_owned(),
     });
-    format!("{}, ARRAY[{}]", key_names(table), comma_separated(values))
+    values.collect()
 }
 
 fn key_names(table: &TableDefinition) -> String {

@@ -1,14 +1,18 @@
 //! Where the server is, and who connects to it.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
-use reqwest::{Certificate, Client, Url, redirect};
+use reqwest::{Client, Url};
+use rustls::RootCertStore;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+use crate::http;
 
 const DEFAULT_USER: &str = "lakeql";
 
@@ -70,11 +74,9 @@ pub struct TrinoConfig {
 impl TrinoConfig {
     /// Settings for the server at an `http://` or `https://` URL, without credentials.
     pub fn new(url: &str) -> Result<Self, TrinoConfigError> {
-        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url =
-            url.ok_or(TrinoConfigError::Url("must look like http://HOST:PORT or https://HOST"))?;
-        let has_login = !url.username().is_empty() || url.password().is_some();
-        if has_login || url.query().is_some() || url.fragment().is_some() {
+        let url = http::parse_url(url)
+            .ok_or(TrinoConfigError::Url("must look like http://HOST:PORT or https://HOST"))?;
+        if http::may_hold_secret(&url) {
             return Err(TrinoConfigError::Url(
                 "must hold no credentials or parameters; use TRINO_USER, TRINO_PASSWORD or TRINO_TOKEN",
             ));
@@ -168,7 +170,7 @@ impl TrinoConfig {
             headers.insert("x-trino-user", header(self.user())?);
         }
         if let Some((scheme, credential)) = self.authorization() {
-            if self.url.scheme() == "http" && !self.is_loopback() {
+            if self.url.scheme() == "http" && !http::is_loopback(&self.url) {
                 return Err(TrinoConfigError::Credentials(
                     "a password or token needs an https URL",
                 ));
@@ -181,24 +183,8 @@ impl TrinoConfig {
     }
 
     pub(super) fn http_client(&self) -> Result<Client, TrinoConfigError> {
-        // This fails, harmlessly, if the program has chosen a provider already.
-        #[allow(deprecated, reason = "ring lacks post-quantum algorithms, but builds far faster")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("lakeql/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .connect_timeout(self.request_timeout.min(Duration::from_secs(10)))
-            .timeout(self.request_timeout);
-        if self.is_loopback() {
-            builder = builder.no_proxy();
-        }
-        if let Some(path) = &self.ca_file {
-            builder = builder.tls_certs_only(read_certificates(path)?);
-        } else if self.url.scheme() == "http" {
-            // Plain HTTP must work on a machine that has no certificate store.
-            builder = builder.tls_certs_only([]);
-        }
-        builder.build().map_err(|error| TrinoConfigError::Tls(super::describe(error)))
+        let roots = self.ca_file.as_deref().map(read_certificates).transpose()?;
+        http::client(&self.url, self.request_timeout, roots).map_err(TrinoConfigError::Tls)
     }
 
     /// Makes text from the server fit for a message: a gateway may echo a request's headers.
@@ -226,18 +212,14 @@ impl TrinoConfig {
             Secret::Token(token) => ("Bearer", token.trim().to_owned()),
         })
     }
-
-    fn is_loopback(&self) -> bool {
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-    }
 }
 
-fn read_certificates(path: &Path) -> Result<Vec<Certificate>, TrinoConfigError> {
+fn read_certificates(path: &Path) -> Result<RootCertStore, TrinoConfigError> {
     let error = |reason| TrinoConfigError::CaFile { path: path.to_owned(), reason };
     let pem = std::fs::read(path).map_err(|cause| error(cause.to_string()))?;
-    let certificates = Certificate::from_pem_bundle(&pem).ok().filter(|all| !all.is_empty());
-    certificates.ok_or_else(|| error("it holds none".to_owned()))
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&pem).flatten());
+    if roots.is_empty() { Err(error("it holds none".to_owned())) } else { Ok(roots) }
 }
 
 #[cfg(test)]

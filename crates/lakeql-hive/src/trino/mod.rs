@@ -1,223 +1,147 @@
-//! A client of Trino's REST protocol.
+//! Trino's Hive and Delta Lake connectors as a metastore.
 
-mod config;
+mod catalog;
+#[cfg(feature = "trino")]
+pub(crate) mod client;
+#[cfg(feature = "trino")]
+pub(crate) mod config;
+mod partitions;
+mod rebuild;
+mod show_create;
+mod tokens;
 
-use std::error::Error;
-use std::time::Duration;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
-use serde::Deserialize;
-use serde_json::Value;
 
-pub use self::config::{TrinoConfig, TrinoConfigError};
-use crate::{Row, StatementError, StatementExecutor, backoff};
+use self::catalog::{Action, Catalogs};
+use crate::definition::{Partition, PartitionLayout, TableDefinition};
+use crate::error::HiveError;
+use crate::executor::StatementExecutor;
+use crate::live::{ColumnChanges, LiveTable};
+use crate::metastore::{Metastore, PartitionSource, TableChange, Update};
+use crate::name::TableName;
+use crate::sql::trino as sql;
 
-const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
-const QUOTED_BODY_CHARS: usize = 200;
+/// The catalogs of a Trino server, changed through SQL.
+pub(crate) struct TrinoMetastore(Catalogs);
 
-/// Runs statements on a Trino server.
-///
-/// It follows `nextUri` to the last page and reports an error on any of them. It repeats a request
-/// that gets 429, 502, 503 or 504, honouring `Retry-After`. A statement that times out, or whose
-/// future is dropped, is cancelled on the server. Credentials go only to the configured origin, and
-/// never appear in errors, logs or `Debug` output.
-///
-/// Statements share no session, so `USE` and `SET SESSION` have no lasting effect.
-#[derive(Debug, Clone)]
-pub struct TrinoClient {
-    config: TrinoConfig,
-    http: Client,
-    identity: HeaderMap,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page {
-    /// Required, so that some other service's JSON does not pass for a finished statement.
-    id: String,
-    next_uri: Option<String>,
-    data: Option<Vec<Vec<Value>>>,
-    error: Option<Failure>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(rename_all = "camelCase", default)]
-struct Failure {
-    error_name: String,
-    message: Option<String>,
-}
-
-struct Answer {
-    status: StatusCode,
-    retry_after: Duration,
-    body: Vec<u8>,
-}
-
-/// The request that cancels the running statement, if there is one. It is sent on drop.
-struct Cancellation(Option<RequestBuilder>);
-
-impl Drop for Cancellation {
-    fn drop(&mut self) {
-        if let (Some(request), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current())
-        {
-            runtime.spawn(request.send());
-        }
-    }
-}
-
-impl TrinoClient {
-    /// Checks the settings without connecting.
-    ///
-    /// It makes `ring` the process's rustls provider, unless one is installed already.
-    pub fn new(config: TrinoConfig) -> Result<Self, TrinoConfigError> {
-        Ok(Self { identity: config.identity_headers()?, http: config.http_client()?, config })
+impl TrinoMetastore {
+    pub(crate) fn new(executor: Arc<dyn StatementExecutor>) -> Self {
+        Self(Catalogs(executor))
     }
 
-    /// A client with the settings of [`TrinoConfig::from_env`].
-    pub fn from_env(url: &str) -> Result<Self, TrinoConfigError> {
-        Self::new(TrinoConfig::from_env(url)?)
-    }
-
-    async fn read_pages(
-        &self,
-        sql: &str,
-        cancellation: &mut Cancellation,
-    ) -> Result<Vec<Row>, StatementError> {
-        let mut url = self.config.url.clone();
-        url.set_path(&format!("{}/v1/statement", url.path().trim_end_matches('/')));
-        let mut page = self.fetch(&url, Some(sql)).await?;
-        let mut rows = Vec::new();
-        loop {
-            cancellation.0 = None;
-            if let Some(Failure { error_name, message }) = page.error {
-                let code = error_name.replace(char::is_control, " ");
-                let message = self.config.sanitize(&message.unwrap_or_default());
-                tracing::debug!(
-                    query = self.config.sanitize(&page.id),
-                    code,
-                    "Trino reports a failure"
-                );
-                return Err(StatementError::Rejected { code, message });
+    /// Returns whether it has dropped any.
+    async fn drop_columns(&self, name: &TableName, columns: &[String]) -> Result<bool, HiveError> {
+        for (dropped, column) in columns.iter().enumerate() {
+            match self.0.run(Action::DROP_COLUMN, name, &sql::drop_column(name, column)).await {
+                Err(error) if error.has_code(&["PERMISSION_DENIED", "NOT_SUPPORTED"]) => {
+                    tracing::warn!(%error, column, "a column that no file has reads as null");
+                    return Ok(dropped > 0);
+                }
+                result => drop(result?),
             }
-            let data = page.data.into_iter().flatten();
-            rows.extend(data.map(|row| row.into_iter().map(into_text).collect::<Row>()));
-            let Some(next) = page.next_uri else { return Ok(rows) };
-            let next = url.join(&next).map_err(|_| self.protocol_error("nextUri is not a URL"))?;
-            cancellation.0 = Some(self.request(Method::DELETE, &next).timeout(CANCEL_TIMEOUT));
-            page = self.fetch(&next, None).await?;
         }
-    }
-
-    /// Posts `sql`, or gets a later page. Repeating either is safe: a statement starts only when
-    /// its first `nextUri` is fetched, and a page can be fetched again.
-    async fn fetch(&self, url: &Url, sql: Option<&str>) -> Result<Page, StatementError> {
-        let mut pauses = backoff::pauses(self.config.retries);
-        loop {
-            let request = match sql {
-                Some(sql) => self.request(Method::POST, url).body(sql.to_owned()),
-                None => self.request(Method::GET, url),
-            };
-            let (reason, retry_after) = match send(request).await {
-                Ok(answer) if matches!(answer.status.as_u16(), 429 | 502 | 503 | 504) => {
-                    (self.quote(&answer), answer.retry_after)
-                }
-                Ok(answer) => return self.parse(&answer),
-                // A server that is down, or has the wrong certificate, is reported at once.
-                Err(error) if sql.is_some() && (error.is_connect() || error.is_timeout()) => {
-                    return Err(self.unreachable(&describe(error)));
-                }
-                Err(error) => (describe(error), Duration::ZERO),
-            };
-            let pause = pauses.next().ok_or_else(|| self.unreachable(&reason))?.max(retry_after);
-            tracing::debug!(reason = self.config.sanitize(&reason), ?pause, "repeating a request");
-            tokio::time::sleep(pause).await;
-        }
-    }
-
-    fn request(&self, method: Method, url: &Url) -> RequestBuilder {
-        let request = self.http.request(method, url.clone()).header("x-trino-source", "lakeql");
-        // Behind a gateway `nextUri` may name another host. The URL itself is the permission there.
-        if url.origin() == self.config.url.origin() {
-            request.headers(self.identity.clone())
-        } else {
-            request
-        }
-    }
-
-    fn parse(&self, answer: &Answer) -> Result<Page, StatementError> {
-        if matches!(answer.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
-            let remedy = "check TRINO_USER, and TRINO_PASSWORD or TRINO_TOKEN";
-            let reason = format!("{}; {remedy}", self.quote(answer));
-            return Err(StatementError::Unauthorized { server: self.server(), reason });
-        }
-        match serde_json::from_slice(&answer.body) {
-            Ok(page) if answer.status == StatusCode::OK => Ok(page),
-            _ => Err(self.protocol_error(&self.quote(answer))),
-        }
-    }
-
-    fn quote(&self, answer: &Answer) -> String {
-        let body = self.config.sanitize(&String::from_utf8_lossy(&answer.body));
-        let start: String = body.chars().take(QUOTED_BODY_CHARS).collect();
-        format!("HTTP {} {start:?}", answer.status)
-    }
-
-    fn unreachable(&self, reason: &str) -> StatementError {
-        StatementError::Unreachable { server: self.server(), reason: self.config.sanitize(reason) }
-    }
-
-    fn protocol_error(&self, reason: &str) -> StatementError {
-        StatementError::Protocol { server: self.server(), reason: reason.to_owned() }
-    }
-
-    fn server(&self) -> String {
-        self.config.url.as_str().trim_end_matches('/').to_owned()
+        Ok(!columns.is_empty())
     }
 }
 
 #[async_trait]
-impl StatementExecutor for TrinoClient {
+impl Metastore for TrinoMetastore {
     fn server(&self) -> &str {
-        self.config.url.as_str()
+        self.0.0.server()
     }
 
-    async fn execute(&self, sql: &str) -> Result<Vec<Row>, StatementError> {
-        let (limit, mut cancellation) = (self.config.statement_timeout, Cancellation(None));
-        let result = tokio::time::timeout(limit, self.read_pages(sql, &mut cancellation)).await;
-        // Awaited here because a program that exits on the error would not run a spawned task.
-        if let Some(request) = cancellation.0.take()
-            && request.send().await.is_err()
-        {
-            tracing::debug!("cannot cancel a statement");
+    async fn check_access(
+        &self,
+        name: &TableName,
+        layout: PartitionLayout,
+    ) -> Result<(), HiveError> {
+        self.0.schema_exists(name).await?;
+        self.0.check_layout(name, layout).await
+    }
+
+    async fn find_table(&self, name: &TableName) -> Result<Option<LiveTable>, HiveError> {
+        self.0.find_table(name).await
+    }
+
+    async fn create_table(&self, table: &TableDefinition) -> Result<(), HiveError> {
+        let (catalogs, name) = (&self.0, table.name());
+        // A table whose partitions cannot be registered would return no rows and no error, and a
+        // stock catalog would not let it be dropped again.
+        catalogs.check_layout(name, table.layout()).await?;
+        // Even with IF NOT EXISTS, CREATE SCHEMA takes a right that many users lack.
+        if catalogs.schema_exists(name).await? {
+            rebuild::bring_back(catalogs, table).await?;
+        } else {
+            catalogs.run(Action::CREATE_SCHEMA, name, &sql::create_schema(name)).await?;
         }
-        result.unwrap_or(Err(StatementError::TimedOut(limit)))
+        let (action, statement) = if table.is_delta() {
+            (Action::REGISTER_DELTA, sql::register_delta(name, table.location()))
+        } else {
+            let precision = catalogs.timestamp_precision(table).await?;
+            (Action::CREATE, sql::create_table(table, &LiveTable::default(), precision))
+        };
+        catalogs.run(action, name, &statement).await.map(drop)
     }
-}
 
-async fn send(request: RequestBuilder) -> reqwest::Result<Answer> {
-    let response = request.send().await?;
-    let seconds =
-        response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    let (status, retry_after) = (response.status(), Duration::from_secs(seconds.unwrap_or(0)));
-    Ok(Answer { status, retry_after, body: response.bytes().await?.into() })
-}
-
-fn into_text(value: Value) -> Option<String> {
-    match value {
-        Value::Null => None,
-        Value::String(text) => Some(text),
-        other => Some(other.to_string()),
+    async fn change_columns(
+        &self,
+        update: Update<'_>,
+        changes: &ColumnChanges,
+    ) -> Result<TableChange, HiveError> {
+        let (table, name) = (update.table, update.table.name());
+        // The connector takes the columns from the log, and altering them would write to it.
+        if table.is_delta() {
+            return Ok(TableChange::Unchanged);
+        }
+        if !changes.retyped.is_empty() {
+            let table = &table.with_columns(update.live.columns_after(changes))?;
+            rebuild::replace(&self.0, &[Update { table, ..update }]).await?;
+            return Ok(TableChange::Recreated);
+        }
+        for column in &changes.added {
+            let statement = sql::add_column(name, column, self.0.timestamp_precision(table).await?);
+            self.0.run(Action::ADD_COLUMN, name, &statement).await?;
+        }
+        let is_altered =
+            self.drop_columns(name, &changes.dropped).await? || !changes.added.is_empty();
+        Ok(if is_altered { TableChange::Altered } else { TableChange::Unchanged })
     }
-}
 
-/// The innermost cause, which is the informative one. A page's URL is a capability, so it is left out.
-fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(source) = cause.source() {
-        cause = source;
+    async fn replace_tables(&self, updates: &[Update<'_>]) -> Result<(), HiveError> {
+        // Dropping a table that the Delta connector created deletes its files.
+        match updates.iter().find(|update| update.table.is_delta()) {
+            Some(delta) => Err(HiveError::NotExternal(delta.table.name().clone())),
+            None => rebuild::replace(&self.0, updates).await,
+        }
     }
-    cause.to_string()
+
+    async fn list_partitions(&self, name: &TableName) -> Result<Vec<Partition>, HiveError> {
+        partitions::list(&self.0, name).await
+    }
+
+    async fn add_partitions(
+        &self,
+        table: &TableDefinition,
+        partitions: &[Partition],
+    ) -> Result<(), HiveError> {
+        partitions::add(&self.0, table, partitions).await
+    }
+
+    async fn remove_partitions(
+        &self,
+        table: &TableDefinition,
+        partitions: &[Partition],
+    ) -> Result<(), HiveError> {
+        partitions::remove(&self.0, table, partitions).await
+    }
+
+    async fn add_all_partitions(
+        &self,
+        table: &TableDefinition,
+        source: &dyn PartitionSource,
+    ) -> Result<Vec<Partition>, HiveError> {
+        partitions::add_all(&self.0, table, source).await
+    }
 }

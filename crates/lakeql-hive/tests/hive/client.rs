@@ -163,6 +163,7 @@ async fn tls_trusts_only_the_ca_file() {
         config(&mock).with_ca_file(file.path())
     };
     run(trusting(own.cert.pem())).await.unwrap();
+    assert!(rustls::crypto::CryptoProvider::get_default().is_none());
     let error = run(trusting(other.cert.pem())).await.unwrap_err();
     assert!(error.to_string().contains("certificate"), "{error}");
     let unusable = TrinoClient::new(trusting("junk".into()));

@@ -1,15 +1,22 @@
-//! Tests of the public API. Those in `server` need a real Trino and are ignored by default.
+//! Tests of the public API. Those that need Trino or moto are ignored by default.
 
 mod client;
 mod definitions;
+mod fake_glue;
+mod glue;
 mod manager;
 mod mock;
 mod server;
+mod suite;
 
 use std::sync::Arc;
 
 use lakeql_hive::arrow_schema::{DataType, Field, Schema, TimeUnit};
 use lakeql_hive::{Column, HiveType, Partition};
+
+fn e2e_url(server: &str) -> String {
+    std::env::var(format!("LAKEQL_E2E_{server}")).expect("run `cargo xtask e2e`")
+}
 
 fn field(name: &str, data_type: DataType) -> Field {
     Field::new(name, data_type, true)

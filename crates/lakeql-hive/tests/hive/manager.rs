@@ -76,9 +76,9 @@ fn monthly(layout: PartitionLayout) -> TableDefinition {
     plain().partitioned_by(vec![bigint("month")], layout).unwrap()
 }
 
-fn leftovers(result: Result<(), HiveError>) -> Vec<Leftover> {
-    let Err(HiveError::Recreate { left, .. }) = result else { panic!("{result:?}") };
-    left.into_iter().map(|(_, state)| state).collect()
+/// The renames that tell whether renaming is allowed.
+fn may_rename() -> [Step; 2] {
+    [ok(r#""t" RENAME TO "hive"."s"."t__lakeql_old_"#), ok(r#"RENAME TO "hive"."s"."t""#)]
 }
 
 #[tokio::test]
@@ -97,8 +97,15 @@ async fn a_table_that_reads_everything_gets_no_ddl() {
 #[tokio::test(start_paused = true)]
 async fn the_loser_of_a_race_to_create_adds_its_columns() {
     let lost = fail("CREATE TABLE", "TABLE_ALREADY_EXISTS");
-    let manager = expect([absent(), has_schema(), lost, live("a date"), ok(r#"ADD COLUMN "id""#)]);
-    assert_eq!(manager.ensure_table(&plain()).await.unwrap(), TableChange::Altered);
+    let manager = expect([
+        absent(),
+        has_schema(),
+        ok("starts_with"),
+        lost,
+        live("a date"),
+        ok(r#"ADD COLUMN "id""#),
+    ]);
+    assert_eq!(manager.ensure_table(&plain()).await.unwrap(), TableChange::Created);
 }
 
 #[tokio::test]
@@ -116,7 +123,7 @@ async fn a_denial_names_the_property() {
     let denied = |fragment| fail(fragment, "PERMISSION_DENIED");
     for (steps, layout, property) in [
         (vec![live("a date"), denied("ADD COLUMN")], None, "hive.allow-add-column=true"),
-        (vec![live("id date"), has_schema(), denied("DROP")], None, "hive.allow-drop-table=true"),
+        (vec![live("id date"), denied("RENAME")], None, "hive.allow-rename-table=true"),
         (
             vec![absent(), denied("register_partition")],
             Some(PartitionLayout::ByLocation),
@@ -131,32 +138,41 @@ async fn a_denial_names_the_property() {
 }
 
 #[tokio::test]
-async fn a_failed_pair_is_restored() {
+async fn a_new_table_is_whole_before_it_takes_the_name() {
+    let properties =
+        "external_location = 's3://b/t', format = 'PARQUET', partitioned_by = ARRAY['month']";
+    let old = format!(
+        "CREATE TABLE t (id date COMMENT 'it''s', month bigint) COMMENT 'T' WITH ({properties})"
+    );
+    let [away, back] = may_rename();
     let manager = expect([
-        live("a date"),
-        live("b date"),
-        has_schema(),
-        has_schema(),
-        ok("DROP"),
-        ok("CREATE TABLE"),
-        ok("DROP"),
-        fail("CREATE TABLE", "INVALID_TABLE_PROPERTY"),
-        ok("DROP"),
-        ok("CREATE TABLE old (a date)"),
-        fail("CREATE TABLE old (b date)", "HIVE_METASTORE_ERROR"),
+        answer("SHOW CREATE", &[&old]),
+        away,
+        back,
+        ok("\"id\" bigint COMMENT 'it''s',\n  \"month\" bigint\n) COMMENT 'T'"),
+        ok("sync_partition_metadata('s', 't__lakeql_new_"),
+        ok(r#""t" RENAME TO "hive"."s"."t__lakeql_old_"#),
+        ok(r#"ALTER TABLE "hive"."s"."t__lakeql_new_"#),
+        ok(r#"DROP TABLE "hive"."s"."t__lakeql_old_"#),
     ]);
-    let result = manager.recreate_table_pair(&plain(), &plain()).await;
-    let message = result.as_ref().unwrap_err().to_string();
-    assert!(message.ends_with("hive.s.t is dropped, and its files are intact"), "{message}");
-    assert_eq!(leftovers(result), [Leftover::Restored, Leftover::Missing]);
+    let change = manager.ensure_table(&monthly(PartitionLayout::KeyValue)).await;
+    assert_eq!(change.unwrap(), TableChange::Recreated);
 }
 
 #[tokio::test]
-async fn an_unanswered_drop_is_not_reported_as_harmless() {
-    let silent = |fragment| (fragment, Err(StatementError::TimedOut(Duration::ZERO)));
-    let manager =
-        expect([live("a date"), has_schema(), silent("DROP"), silent("CREATE TABLE old")]);
-    assert_eq!(leftovers(manager.recreate_table(&plain()).await), [Leftover::Unknown]);
+async fn an_unanswered_rename_brings_the_old_table_back() {
+    let [away, back] = may_rename();
+    let manager = expect([
+        live("id date"),
+        away,
+        back,
+        ok("CREATE TABLE"),
+        ok("RENAME"),
+        ("RENAME", Err(StatementError::TimedOut(Duration::ZERO))),
+        ok(r#"ALTER TABLE "hive"."s"."t__lakeql_old_"#),
+        ok(r#"DROP TABLE "hive"."s"."t__lakeql_new_"#),
+    ]);
+    assert!(manager.recreate_table(&plain()).await.unwrap_err().is_transient());
 }
 
 #[tokio::test(start_paused = true)]
@@ -167,6 +183,7 @@ async fn a_sync_is_skipped_retried_and_checked() {
         answer("$partitions", &["1", "0"]),
         answer("$partitions", &["0"]),
         fail("'ADD'", "HIVE_METASTORE_ERROR"),
+        answer("$partitions", &["0"]),
         ok("'ADD'"),
         answer("(VALUES (0, CAST('02' AS bigint)))", &["0"]),
         ok("$partitions"),
@@ -181,18 +198,16 @@ async fn a_sync_is_skipped_retried_and_checked() {
 
 #[tokio::test(start_paused = true)]
 async fn endless_collisions_are_reported() {
-    let manager = expect((0..8).map(|_| fail("'ADD'", "HIVE_METASTORE_ERROR")));
+    let manager = expect((0..8).map(|_| fail("'FULL'", "HIVE_METASTORE_ERROR")));
     assert!(manager.sync_partitions(&monthly(PartitionLayout::KeyValue)).await.is_err());
 }
 
 #[tokio::test]
-async fn only_missing_locations_are_registered_and_never_synced() {
+async fn only_missing_locations_are_registered() {
     let table = monthly(PartitionLayout::ByLocation);
     let raced = fail("ARRAY['2'], 's3a://b/t/02'", "ALREADY_EXISTS");
     let manager = expect([answer("$partitions", &["0"]), raced, ok("'s3a://b/t/03'")]);
     manager.add_partitions(&table, &["01", "02", "03"].map(|m| partition(&[m]))).await.unwrap();
-    let refused = manager.remove_vanished_partitions(&table).await;
-    assert!(matches!(refused, Err(HiveError::NotSyncable(_))));
 }
 
 fn any_type() -> impl Strategy<Value = HiveType> {

@@ -1,4 +1,4 @@
-//! A loopback HTTP server that gives canned replies in order, one for each connection.
+//! A loopback HTTP server that gives one reply on each connection.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
@@ -26,22 +26,31 @@ impl Mock {
         Self::start_with(None, replies)
     }
 
-    /// `{url}` in a body becomes the server's own URL.
     pub(crate) fn start_with(tls: Option<Arc<ServerConfig>>, replies: Vec<Reply>) -> Self {
+        let replies = Mutex::new(replies.into_iter());
+        Self::answering(tls, move |_| replies.lock().unwrap().next().unwrap_or(Reply::Hangup))
+    }
+
+    /// Computes each reply from the request. `{url}` in a body becomes the server's own URL.
+    pub(crate) fn answering(
+        tls: Option<Arc<ServerConfig>>,
+        answer: impl Fn(&str) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         let mock = Self { url: url.clone(), requests: Arc::default() };
         let requests = mock.requests.clone();
+        let answer = Arc::new(move |request: &str| {
+            requests.lock().unwrap().push(request.to_owned());
+            answer(request)
+        });
         thread::spawn(move || {
-            for reply in replies {
-                let (socket, _) = listener.accept().unwrap();
-                let (tls, url, requests) = (tls.clone(), url.clone(), requests.clone());
+            for socket in listener.incoming().flatten() {
+                let (tls, url, answer) = (tls.clone(), url.clone(), answer.clone());
                 thread::spawn(move || match tls.map(ServerConnection::new) {
-                    Some(tls) => {
-                        serve(StreamOwned::new(tls.unwrap(), socket), reply, &url, &requests)
-                    }
-                    None => serve(socket, reply, &url, &requests),
+                    Some(tls) => serve(StreamOwned::new(tls.unwrap(), socket), &url, &*answer),
+                    None => serve(socket, &url, &*answer),
                 });
             }
         });
@@ -59,19 +68,13 @@ impl Mock {
     }
 }
 
-fn serve(
-    stream: impl Read + Write,
-    reply: Reply,
-    url: &str,
-    requests: &Mutex<Vec<String>>,
-) -> io::Result<()> {
+fn serve(stream: impl Read + Write, url: &str, answer: &dyn Fn(&str) -> Reply) -> io::Result<()> {
     let (mut stream, mut request) = (BufReader::new(stream), String::new());
     while stream.read_line(&mut request)? > "\r\n".len() {}
     let length =
         request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request)?;
-    requests.lock().unwrap().push(request);
-    match reply {
+    match answer(&request) {
         Reply::Http(status, body) => {
             let body = body.replace("{url}", url);
             let head =

@@ -1,14 +1,16 @@
 //! The client and the manager against the Trino at `LAKEQL_E2E_TRINO`, which shares this machine's
-//! disk. Its catalog `hive` allows everything, and `stock` has the default settings.
+//! disk. Its catalog `hive` allows everything, `stock` has the default settings, and `delta` is
+//! of the Delta Lake connector.
 
 use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use lakeql_hive::*;
+use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{bigint, every_type, partition, row};
+use crate::{bigint, e2e_url, every_type, partition, row};
 
 /// A schema and a directory of its own, and a record of the statements that change the catalog.
 struct Lake {
@@ -30,7 +32,7 @@ impl StatementExecutor for Lake {
 
 impl Lake {
     fn open(catalog: &str) -> (Arc<Self>, HiveTableManager) {
-        let url = std::env::var("LAKEQL_E2E_TRINO").expect("run `cargo xtask e2e`");
+        let url = e2e_url("TRINO");
         let client = TrinoClient::new(TrinoConfig::new(&url).unwrap()).unwrap();
         let directory = TempDir::with_prefix("lake_").unwrap();
         let schema = format!("{catalog}.{}", directory.path().file_name().unwrap().display());
@@ -80,6 +82,11 @@ impl Lake {
 
     async fn count(&self) -> usize {
         self.value(&format!("SELECT count(id) FROM {}.t", self.schema)).await.parse().unwrap()
+    }
+
+    async fn tables(&self) -> Vec<String> {
+        let rows = self.client.execute(&format!("SHOW TABLES FROM {}", self.schema)).await;
+        rows.unwrap().into_iter().flatten().flatten().collect()
     }
 
     fn take_changes(&self) -> Vec<String> {
@@ -148,7 +155,7 @@ async fn a_stock_catalog_is_told_what_to_allow() {
     manager.ensure_table(&lake.table(vec![bigint("id"), bigint("old")])).await.unwrap();
     assert!(refusal(lake.table(vec![bigint("new")])).await.contains("hive.allow-add-column=true"));
     assert!(
-        refusal(lake.table(vec![row("id", &["a"])])).await.contains("hive.allow-drop-table=true")
+        refusal(lake.table(vec![row("id", &["a"])])).await.contains("hive.allow-rename-table=true")
     );
     let narrow = manager.ensure_snapshot_table(&lake.table(vec![bigint("id")])).await;
     assert_eq!(narrow.unwrap(), TableChange::Unchanged);
@@ -206,7 +213,7 @@ async fn concurrent_writers_sync_once_and_then_skip() {
     assert_eq!(lake.take_changes(), [""; 0]);
 
     fs::remove_dir_all(lake.make_directory("t/k=a")).unwrap();
-    manager.remove_vanished_partitions(&table).await.unwrap();
+    manager.sync_partitions(&table).await.unwrap();
     assert_eq!(lake.count().await, 5);
     let unseen = manager.add_partitions(&table, &partitions).await;
     assert!(matches!(unseen, Err(HiveError::PartitionsNotFound { count: 1, .. })), "{unseen:?}");
@@ -243,7 +250,7 @@ async fn partitions_by_location_come_and_go() {
     }
     assert_eq!(manager.list_partitions(table.name()).await.unwrap(), [partition(&["2016", "2"])]);
 
-    manager.recreate_table(&table).await.unwrap();
+    lake.execute(&format!("DROP TABLE {}", table.name())).await.unwrap();
     for statement in table.statements(Dialect::Trino, &partitions).unwrap() {
         lake.execute(&statement).await.unwrap();
     }
@@ -252,7 +259,7 @@ async fn partitions_by_location_come_and_go() {
 
 #[tokio::test]
 #[ignore = "needs Trino"]
-async fn a_failed_pair_gets_its_rows_back() {
+async fn a_pair_is_replaced_together_or_not_at_all() {
     let (lake, manager) = Lake::open("hive");
     let history = lake.partitioned(&[("y", HiveType::Integer)], PartitionLayout::KeyValue);
     manager.ensure_table(&history).await.unwrap();
@@ -263,8 +270,82 @@ async fn a_failed_pair_gets_its_rows_back() {
 
     let nowhere = lake.table_at("t", "removed", vec![bigint("id")]);
     fs::remove_dir(lake.make_directory("removed")).unwrap();
-    let result = manager.recreate_table_pair(&snapshot, &nowhere).await;
-    let Err(HiveError::Recreate { left, .. }) = result else { panic!("{result:?}") };
-    assert!(left.iter().all(|(_, state)| *state == Leftover::Restored), "{left:?}");
+    let other = lake.table_at("latest", "latest", vec![bigint("other")]);
+    manager.recreate_table_pair(&other, &nowhere).await.unwrap_err();
+    assert_eq!(manager.ensure_table(&snapshot).await.unwrap(), TableChange::Unchanged);
     assert_eq!(lake.count().await, 1);
+    assert_eq!(lake.tables().await, ["latest", "seed", "t"]);
+}
+
+#[tokio::test]
+#[ignore = "needs Trino"]
+async fn a_rebuilt_table_is_never_wrong_and_keeps_its_comments() {
+    let (lake, manager) = Lake::open("hive");
+    let with_fields = |fields: &[&str]| {
+        let table = lake.table(vec![bigint("id"), row("s", fields)]);
+        table.partitioned_by(vec![bigint("y")], PartitionLayout::KeyValue).unwrap()
+    };
+    let (first, fields) = (with_fields(&["a"]), ["a", "b", "c", "d"]);
+    manager.ensure_table(&first).await.unwrap();
+    lake.put_rows(&["y=1", "y=2", "y=3"]).await;
+    manager.sync_partitions(&first).await.unwrap();
+    let name = first.name();
+    for target in [format!("TABLE {name}"), format!("COLUMN {name}.s")] {
+        lake.execute(&format!("COMMENT ON {target} IS 'it''s ü'")).await.unwrap();
+    }
+    let rebuild = async {
+        for count in 2..=fields.len() {
+            let table = with_fields(&fields[..count]);
+            futures::future::try_join_all([(); 2].map(|()| manager.ensure_table(&table))).await?;
+        }
+        Ok::<(), HiveError>(())
+    };
+    let read = async {
+        loop {
+            if let Ok(rows) = lake.execute(&format!("SELECT count(id) FROM {name}")).await {
+                assert_eq!(rows, [[Some("3".into())]]);
+            }
+        }
+    };
+    tokio::select! { rebuilt = rebuild => rebuilt.unwrap(), () = read => {} }
+    assert_eq!(lake.tables().await, ["seed", "t"]);
+
+    // This is what a writer leaves if it is killed between two renames.
+    lake.execute(&format!("ALTER TABLE {name} RENAME TO {name}__lakeql_old_1")).await.unwrap();
+    assert!(manager.ensure_table(&first).await.unwrap().is_new());
+    let live = manager.find_table(name).await.unwrap().unwrap();
+    assert_eq!(live.column("s").unwrap().data_type, Some(row("s", &fields).data_type));
+    for comment in [&live.comment, &live.column("s").unwrap().comment] {
+        assert_eq!(comment.as_deref(), Some("it's ü"));
+    }
+    assert_eq!(lake.count().await, 3);
+}
+
+#[tokio::test]
+#[ignore = "needs Trino"]
+async fn a_delta_table_is_registered_and_never_altered() {
+    let (lake, manager) = Lake::open("delta");
+    let log = [
+        json!({ "protocol": { "minReaderVersion": 1, "minWriterVersion": 2 } }),
+        json!({ "metaData": {
+            "id": "t", "format": { "provider": "parquet", "options": {} },
+            "schemaString": r#"{"type":"struct","fields":[{"name":"id","type":"long","nullable":true,"metadata":{}}]}"#,
+            "partitionColumns": [], "configuration": {},
+        } }),
+    ];
+    let first_commit = lake.make_directory("t/_delta_log").join(format!("{:020}.json", 0));
+    fs::write(first_commit, format!("{}\n{}\n", log[0], log[1])).unwrap();
+    let delta =
+        |columns| lake.table(columns).partitioned_by(vec![], PartitionLayout::DeltaLog).unwrap();
+    let table = delta(vec![bigint("id")]);
+    manager.check_access(table.name(), table.layout()).await.unwrap();
+    assert_eq!(manager.ensure_table(&table).await.unwrap(), TableChange::Created);
+    assert_eq!(
+        manager.ensure_table(&delta(vec![bigint("new")])).await.unwrap(),
+        TableChange::Unchanged
+    );
+    assert_eq!(lake.count().await, 0);
+
+    let in_hive = manager.check_access(&"hive.s.t".parse().unwrap(), table.layout()).await;
+    assert!(matches!(in_hive, Err(HiveError::OtherConnector { .. })), "{in_hive:?}");
 }

@@ -11,7 +11,7 @@ pub(crate) use notation::Notation;
 use serde::{Deserialize, Serialize};
 
 use crate::error::ConfigError;
-use crate::hive::{self, DEFAULT_PARTITION, directory_key, parse_hive_segment};
+use crate::hive::{self, directory_key, hive_segment, parse_hive_segment};
 
 /// How a layout spells its directories. The default is Hive's way, with keys in lower case.
 ///
@@ -120,20 +120,11 @@ impl From<Spelling> for String {
 /// `City=New%20York` gives `city=New York`. Values are compared as text, so `3` is not `03`;
 /// [`Layout::respell`](crate::Layout::respell) knows where those are the same.
 pub fn normal_form(path: &str) -> String {
-    let mut normal = String::with_capacity(path.len());
-    for name in path.split('/') {
-        match parse_hive_segment(name) {
-            Some((key, value)) => {
-                normal.extend([&directory_key(&key), "="]);
-                let value = value.as_deref().unwrap_or(DEFAULT_PARTITION);
-                Dialect::Hive.push_escaped(&mut normal, value);
-            }
-            None => normal.push_str(name),
-        }
-        normal.push('/');
-    }
-    normal.pop();
-    normal
+    let normal = |name: &str| match parse_hive_segment(name) {
+        Some((key, value)) => hive_segment(&directory_key(&key), value.as_deref()),
+        None => name.to_owned(),
+    };
+    path.split('/').map(normal).collect::<Vec<_>>().join("/")
 }
 
 /// The layout's key for one that is written on storage.
