@@ -3,30 +3,41 @@
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_schema::Schema;
-use lakeql_partition::Point;
+use lakeql_partition::{BoundingBox, Geometry, GeometryTypes};
 use serde_json::{Value, json};
 
-/// The box around some points: west, south, east, north.
-#[derive(Clone, Copy)]
-pub(crate) struct Bounds([f64; 4]);
+/// The types of some geometries, and the box around them.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Bounds {
+    types: GeometryTypes,
+    area: Option<BoundingBox>,
+    /// Whether a value could not be read, as one with measures cannot. Nothing is then claimed.
+    has_unknown: bool,
+}
 
 impl Bounds {
-    pub(crate) fn of(points: &dyn Array) -> Option<Self> {
-        let points = points.as_binary::<i32>().iter().flatten().filter_map(Point::from_wkb);
-        points.map(|Point { x, y, .. }| Self([x, y, x, y])).reduce(Self::union)
+    pub(crate) fn of(geometries: &dyn Array) -> Option<Self> {
+        let of_one = |wkb| match Geometry::from_wkb(wkb) {
+            Some(found) => Self { types: found.types(), area: found.bounds(), has_unknown: false },
+            None => Self { has_unknown: true, ..Self::default() },
+        };
+        geometries.as_binary::<i32>().iter().flatten().map(of_one).reduce(Self::union)
     }
 
-    pub(crate) fn union(self, Self(b): Self) -> Self {
-        let Self(a) = self;
-        Self([a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])])
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self {
+            types: self.types.union(other.types),
+            area: self.area.into_iter().chain(other.area).reduce(BoundingBox::union),
+            has_unknown: self.has_unknown || other.has_unknown,
+        }
     }
 }
 
 /// The `geo` value that an output's files share, without any bounding box.
 pub(crate) struct GeoMetadata {
     value: Value,
-    /// The column whose box is known for each file.
-    points: Option<String>,
+    /// The column whose types and box are known for each file.
+    geometry: Option<String>,
 }
 
 impl GeoMetadata {
@@ -34,7 +45,11 @@ impl GeoMetadata {
 
     /// `given` may describe other data that these rows were taken from. So its boxes go, and so do
     /// the columns that the schema lacks. Returns `None` if no column is left.
-    pub(crate) fn new(given: Option<&str>, schema: &Schema, points: Option<usize>) -> Option<Self> {
+    pub(crate) fn new(
+        given: Option<&str>,
+        schema: &Schema,
+        geometry: Option<usize>,
+    ) -> Option<Self> {
         let given = given.and_then(|text| serde_json::from_str::<Value>(text).ok());
         let mut value = given
             .filter(|value| value["columns"].is_object())
@@ -45,21 +60,27 @@ impl GeoMetadata {
         for column in columns.values_mut().filter_map(Value::as_object_mut) {
             column.remove("bbox");
         }
-        let points = points.map(|place| schema.field(place).name().clone());
-        if let Some(name) = &points {
-            // An empty list of types allows points with and without a third coordinate.
-            columns.entry(name).or_insert(json!({ "geometry_types": [] }))["encoding"] =
-                "WKB".into();
+        let geometry = geometry.map(|place| schema.field(place).name().clone());
+        if let Some(name) = &geometry {
+            // An empty list of types allows any.
+            let column = columns.entry(name).or_insert(json!({}));
+            (column["encoding"], column["geometry_types"]) = ("WKB".into(), json!([]));
         }
         let primary = primary.filter(|name| columns.contains_key(name));
         value["primary_column"] = primary.or_else(|| columns.keys().next().cloned())?.into();
-        Some(Self { value, points })
+        Some(Self { value, geometry })
     }
 
     pub(crate) fn for_file(&self, bounds: Option<Bounds>) -> String {
         let mut value = self.value.clone();
-        if let Some((name, Bounds(corners))) = self.points.as_ref().zip(bounds) {
-            value["columns"][name]["bbox"] = corners.to_vec().into();
+        if let Some((name, bounds)) =
+            self.geometry.as_ref().zip(bounds.filter(|all| !all.has_unknown))
+        {
+            let column = &mut value["columns"][name];
+            column["geometry_types"] = bounds.types.names().into();
+            if let Some(BoundingBox { west, south, east, north }) = bounds.area {
+                column["bbox"] = json!([west, south, east, north]);
+            }
         }
         value.to_string()
     }

@@ -19,8 +19,8 @@ pub struct Output {
     /// The scalar columns, by index, that each partition is sorted by: ascending, with nulls last.
     /// Rows that are equal in them keep their order.
     pub sort_by: Vec<usize>,
-    /// A `Binary` column of WKB points, by index. The files are then GeoParquet, each with its own
-    /// bounding box. Any other column that the metadata's `geo` value describes loses its box.
+    /// A `Binary` column of WKB, by index. The files are then GeoParquet, each with its own types
+    /// and bounding box. Any other column that the metadata's `geo` value describes loses its box.
     pub geometry: Option<usize>,
     /// The codec.
     pub compression: Compression,

@@ -44,7 +44,7 @@ pub use config::{
     ResolvedPartitioning, SchemeConfig, SchemeOptions,
 };
 pub use error::{ConfigError, PartitionFieldError, Reason};
-pub use geo::{BoundingBox, Geometry, Point};
+pub use geo::{BoundingBox, Geometry, GeometryTypes, Point};
 pub use hive::{DEFAULT_PARTITION, directory_key, float_text, hive_segment, parse_hive_segment};
 pub use layout::{FileName, FileNaming, Layout, PartitionPath};
 pub use partitioner::Partitioner;

@@ -40,17 +40,7 @@ pub(super) fn azurite() -> Result<(PathBuf, PathBuf)> {
 
 /// A Python with moto, boto3 and GeoPandas.
 pub(super) fn python() -> Result<PathBuf> {
-    let home = shell::cache(CACHE)?.join("python");
-    let python = home.join("bin/python");
-    if !home.join("bin/moto_server").exists() {
-        shell::run(Command::new("python3").args(["-m", "venv"]).arg(&home))?;
-        let mut pip = Command::new(&python);
-        pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
-        shell::run(
-            pip.args(["moto[glue,server]==5.*", "geopandas", "pyarrow"]).stdout(io::stderr()),
-        )?;
-    }
-    Ok(python)
+    shell::python(&format!("{CACHE}/moto"), &shell::workspace().join("xtask/readers/moto.txt"))
 }
 
 /// The path of a file that a conda-forge package provides.

@@ -3,8 +3,8 @@
 mod azurite;
 mod install;
 mod minio;
-mod readers;
 mod moto;
+mod readers;
 mod server;
 mod trino;
 

@@ -169,7 +169,10 @@ fn geo_metadata_keeps_no_box_that_is_not_the_files_own() {
     let geo: serde_json::Value =
         serde_json::from_str(key_value(&footer(&file), "geo").unwrap()).unwrap();
     let columns = json!({
-        "c0": { "encoding": "WKB", "crs": null, "bbox": [1.0, 2.0, 3.0, 4.0] },
+        "c0": {
+            "encoding": "WKB", "crs": null,
+            "bbox": [1.0, 2.0, 3.0, 4.0], "geometry_types": ["Point"],
+        },
         "c1": { "encoding": "WKB", "crs": null },
     });
     assert_eq!(geo, json!({ "version": "1.0.0", "primary_column": "c1", "columns": columns }));

@@ -9,5 +9,5 @@ pub(crate) mod z2;
 
 pub use bounding_box::BoundingBox;
 pub(crate) use curve::Curve;
-pub use geometry::Geometry;
+pub use geometry::{Geometry, GeometryTypes};
 pub use point::Point;

@@ -27,7 +27,7 @@ fn every_form_gives_the_same_wkb_type_and_bounds() {
             let (geometry, mut wkb) = (Geometry::from_text(text).expect(text), Vec::new());
             geometry.write_wkb(&mut wkb);
             assert_eq!(hex(&wkb), case["wkb"], "{text}");
-            assert_eq!(geometry.type_name(), case["type"], "{text}");
+            assert_eq!(geometry.types().names().concat(), case["type"], "{text}");
             let edges = geometry.bounds().map(|b| [b.west, b.south, b.east, b.north]);
             assert_eq!(json!(edges), case["bounds"], "{text}");
             assert!((0..wkb.len()).all(|cut| Geometry::from_wkb(&wkb[..cut]).is_none()));

@@ -6,7 +6,7 @@ use super::shape::{Kind, MAX_DEPTH, Shape};
 use crate::geo::point::Point;
 
 pub(super) fn read(geometry: &Value, depth: usize) -> Option<Shape> {
-    match Kind::all().find(|kind| geometry["type"] == kind.name(false))? {
+    match Kind::all().find(|kind| geometry["type"] == kind.name())? {
         Kind::GeometryCollection if depth == MAX_DEPTH => None,
         kind @ Kind::GeometryCollection => {
             Some(Shape::Parts(kind, list(&geometry["geometries"], |part| read(part, depth + 1))?))

@@ -6,6 +6,7 @@ mod wkb;
 mod wkt;
 
 use serde_json::Value;
+pub use shape::GeometryTypes;
 use shape::Shape;
 
 use super::bounding_box::BoundingBox;
@@ -53,9 +54,9 @@ impl Geometry {
         wkb::write(&self.shape, self.has_z, out);
     }
 
-    /// The type as GeoParquet names it, such as `MultiPolygon` or `Point Z`.
-    pub fn type_name(&self) -> &'static str {
-        self.shape.kind().name(self.has_z)
+    /// Its one type.
+    pub fn types(&self) -> GeometryTypes {
+        GeometryTypes::of(self.shape.kind(), self.has_z)
     }
 
     /// The least and greatest coordinates. An empty geometry has none.

@@ -17,29 +17,52 @@ pub(super) enum Kind {
     GeometryCollection,
 }
 
-/// Each kind in the order of their numbers, with its name without and with heights.
-const KINDS: [(Kind, &str, &str); 7] = [
-    (Kind::Point, "Point", "Point Z"),
-    (Kind::LineString, "LineString", "LineString Z"),
-    (Kind::Polygon, "Polygon", "Polygon Z"),
-    (Kind::MultiPoint, "MultiPoint", "MultiPoint Z"),
-    (Kind::MultiLineString, "MultiLineString", "MultiLineString Z"),
-    (Kind::MultiPolygon, "MultiPolygon", "MultiPolygon Z"),
-    (Kind::GeometryCollection, "GeometryCollection", "GeometryCollection Z"),
+/// Each kind in the order of their numbers, with its name.
+const KINDS: [(Kind, &str); 7] = [
+    (Kind::Point, "Point"),
+    (Kind::LineString, "LineString"),
+    (Kind::Polygon, "Polygon"),
+    (Kind::MultiPoint, "MultiPoint"),
+    (Kind::MultiLineString, "MultiLineString"),
+    (Kind::MultiPolygon, "MultiPolygon"),
+    (Kind::GeometryCollection, "GeometryCollection"),
 ];
+
+/// A set of types of geometry, as GeoParquet lists them for a column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct GeometryTypes(u16);
+
+impl GeometryTypes {
+    pub(super) fn of(kind: Kind, has_z: bool) -> Self {
+        Self(1 << (2 * kind as u16 + u16::from(has_z)))
+    }
+
+    /// The types that are in either set.
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Names such as `MultiPolygon` and `Point Z`.
+    pub fn names(self) -> Vec<String> {
+        let all = Kind::all().flat_map(|kind| [(kind, false), (kind, true)]);
+        all.filter(|&(kind, has_z)| self.union(Self::of(kind, has_z)) == self)
+            .map(|(kind, has_z)| [kind.name(), if has_z { " Z" } else { "" }].concat())
+            .collect()
+    }
+}
 
 impl Kind {
     pub(super) fn all() -> impl Iterator<Item = Self> {
-        KINDS.into_iter().map(|(kind, ..)| kind)
+        KINDS.into_iter().map(|(kind, _)| kind)
     }
 
     pub(super) fn from_number(number: u32) -> Option<Self> {
-        KINDS.get(number.checked_sub(1)? as usize).map(|(kind, ..)| *kind)
+        KINDS.get(number.checked_sub(1)? as usize).map(|(kind, _)| *kind)
     }
 
-    pub(super) fn name(self, has_z: bool) -> &'static str {
-        let (_, flat, with_z) = KINDS[self as usize - 1];
-        if has_z { with_z } else { flat }
+    pub(super) fn name(self) -> &'static str {
+        KINDS[self as usize - 1].1
     }
 
     /// The kind of every part, if this is one of the `Multi` kinds.

@@ -24,7 +24,7 @@ impl Reader<'_> {
     }
 
     fn tagged(&mut self, depth: usize) -> Option<Shape> {
-        let kind = Kind::all().find(|kind| self.take(kind.name(false)).is_some())?;
+        let kind = Kind::all().find(|kind| self.take(kind.name()).is_some())?;
         self.is_marked_z |= self.take("Z").is_some();
         self.body(kind, depth)
     }
