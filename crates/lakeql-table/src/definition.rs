@@ -81,6 +81,10 @@ pub struct Rules {
     /// that has such a column must replace it too.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub masks: BTreeMap<String, String>,
+    /// What a Delta table's constraints ask of every stored row: conditions over the table's own
+    /// column names, each under words that name it. A load cannot change them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub constraints: BTreeMap<String, String>,
 }
 
 impl Definition {

@@ -89,6 +89,9 @@ pub enum Action {
     Abort,
     /// The giving up of files that the entry before can no longer publish.
     Repair,
+    /// Another tool's operation on a Delta table, by the name that it gave, such as `OPTIMIZE`.
+    #[serde(untagged)]
+    Other(String),
 }
 
 impl fmt::Display for Action {

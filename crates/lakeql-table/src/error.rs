@@ -3,6 +3,7 @@
 use lakeql_storage::StorageError;
 use uuid::Uuid;
 
+use crate::column::Kind;
 use crate::definition::TableFormat;
 use crate::entry::{Action, Receipt};
 
@@ -95,9 +96,58 @@ pub enum TableError {
     /// The writer stalled for so long that its place in the log has expired.
     #[error("this writer stalled until the log had expired up to its entry {0}")]
     Expired(u64),
+    /// A Delta table's log is not what the protocol describes.
+    #[error("the Delta table is damaged at {place}: {source}")]
+    DamagedDelta {
+        /// A file from the table's root, or a part of the log in words.
+        place: String,
+        /// What is wrong with it.
+        source: Cause,
+    },
+    /// A Delta table has a feature, named here, that lakeql cannot honour in this operation.
+    #[error("the Delta table uses {0}, which lakeql does not support here; use another tool")]
+    DeltaFeature(String),
+    /// A change would break a rule that a Delta table's owner has set.
+    #[error("the Delta table's {rule} forbids this change: {problem}")]
+    DeltaRule {
+        /// The property or the constraint.
+        rule: String,
+        /// What the change does.
+        problem: String,
+    },
+    /// A change has no form in Delta, for this reason.
+    #[error("this cannot be written as a Delta table: {0}")]
+    NotDelta(String),
+    /// Delta has no type for a column. It can be stored once it is given another.
+    #[error("column {column} is a {kind}, and Delta has no such type; give it another type")]
+    NotADeltaType {
+        /// The column, or the field of a struct.
+        column: String,
+        /// Its type.
+        kind: Kind,
+    },
+    /// The writer stalled until a recovery took its files for abandoned. Nothing is committed.
+    #[error("a recovery has given up {path} as abandoned; load the records again")]
+    Swept {
+        /// One of the files.
+        path: String,
+    },
     /// The write that commits failed, and may still have landed.
     #[error(transparent)]
     OutcomeUnknown(Box<TableError>),
+}
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+#[cfg(feature = "delta")]
+impl TableError {
+    pub(crate) fn damaged_delta(place: &str, source: impl Into<Cause>) -> Self {
+        Self::DamagedDelta { place: place.to_owned(), source: source.into() }
+    }
+
+    pub(crate) fn delta_feature(name: impl Into<String>) -> Self {
+        Self::DeltaFeature(name.into())
+    }
 }
 
 fn fate(closed_by: Option<&Receipt>) -> String {

@@ -74,6 +74,7 @@ impl From<ColumnFacts> for Compact {
 
 /// One of a dataset's files.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct DataFile {
     /// Its path from the table's root, and its size.
     pub info: FileInfo,
@@ -81,6 +82,22 @@ pub struct DataFile {
     pub number: Option<u64>,
     /// What the log knows of it. There is nothing for a file that another tool has added.
     pub facts: Option<FileFacts>,
+    /// The rows that are deleted though the file has them. Its facts do not count them.
+    #[cfg(feature = "delta")]
+    pub deletion_vector: Option<crate::deletion_vector::DeletionVector>,
+}
+
+impl DataFile {
+    /// A file that is known only from a listing.
+    pub fn new(info: FileInfo) -> Self {
+        Self {
+            info,
+            number: None,
+            facts: None,
+            #[cfg(feature = "delta")]
+            deletion_vector: None,
+        }
+    }
 }
 
 /// The files of each partition, in the order that they were written.

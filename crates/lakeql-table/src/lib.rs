@@ -26,11 +26,16 @@
 //! ```
 
 mod change;
+mod claim;
 mod cleaning;
 mod column;
 mod commit;
 mod dataset;
 mod definition;
+#[cfg(feature = "delta")]
+mod deletion_vector;
+#[cfg(feature = "delta")]
+pub mod delta;
 mod directory;
 pub mod document;
 mod entry;
@@ -43,6 +48,8 @@ mod open;
 pub mod paths;
 pub mod schema;
 mod staging;
+#[cfg(feature = "delta")]
+mod uri;
 
 pub use change::{Change, DatasetChange, Marks, NewFile, Replaces};
 pub use cleaning::{ColumnNames, MOVED_ASIDE, unique_name};

@@ -13,7 +13,7 @@ use uuid::Uuid;
 use crate::change::Change;
 use crate::dataset::Dataset;
 use crate::definition::{Definition, TableFormat};
-use crate::entry::{Entry, InputFile, Receipt};
+use crate::entry::{Action, Entry, InputFile, Receipt, now};
 use crate::error::TableError;
 use crate::facts::{Inventory, Partitions};
 use crate::staging::Staging;
@@ -45,6 +45,25 @@ impl Head {
             unfinished: None,
             earlier_load: None,
             read_at: SystemTime::now(),
+        }
+    }
+
+    /// The entry after this state that changes nothing, and uses up these attempts.
+    pub(crate) fn next(&self, action: Action, attempts: &[Uuid]) -> Entry {
+        Entry {
+            number: self.number + 1,
+            id: Uuid::now_v7(),
+            time: now(),
+            action,
+            load_id: None,
+            records: 0,
+            attempts: attempts.to_vec(),
+            closes_attempts: false,
+            definition: self.definition.clone(),
+            bookmarks: self.bookmarks.clone(),
+            inputs: BTreeMap::new(),
+            added: Vec::new(),
+            removed: Vec::new(),
         }
     }
 }
@@ -81,6 +100,8 @@ pub struct Recovery {
     pub attempts_kept: usize,
     /// The replaced files that a stalled writer had copied back, and that are deleted again.
     pub late_copies_removed: usize,
+    /// The files of a Delta table that no version has needed for its retention, and that are deleted.
+    pub files_removed: usize,
     /// The files that the log has and that are gone.
     pub files_missing: Vec<String>,
     /// The data files that the log does not have. They are left alone, and count as data.
@@ -96,6 +117,7 @@ impl Recovery {
             attempts_removed: self.attempts_removed + other.attempts_removed,
             attempts_kept: self.attempts_kept + other.attempts_kept,
             late_copies_removed: self.late_copies_removed + other.late_copies_removed,
+            files_removed: self.files_removed + other.files_removed,
             files_missing: [self.files_missing, other.files_missing].concat(),
             files_unknown: [self.files_unknown, other.files_unknown].concat(),
         }
@@ -117,7 +139,8 @@ pub trait Log: Debug + Send + Sync {
     /// The current state, with the commit of `load_id` if there is one.
     async fn head(&self, access: Access, load_id: Option<&str>) -> Result<Head, TableError>;
 
-    /// One entry, unless it has expired or is yet to come.
+    /// One entry, unless it has expired or is yet to come. One of a Delta table lacks the
+    /// definition, the bookmarks and the files' facts.
     async fn entry(&self, number: u64) -> Result<Option<Entry>, TableError>;
 
     /// The entry that has committed or aborted an attempt. The answer holds for the entries up to a

@@ -1,5 +1,13 @@
 //! Paths within a table, and which of them are data.
 
+use futures::{StreamExt, TryStreamExt, stream};
+use lakeql_storage::{FileInfo, Listing, StorageOperations};
+
+use crate::error::TableError;
+
+/// The directory that makes a table a Delta table.
+pub const DELTA_LOG: &str = "_delta_log";
+
 /// Storage calls in flight, few enough for a small limit on open files.
 pub const CONCURRENCY: usize = 16;
 
@@ -28,4 +36,18 @@ pub fn is_named_like_parquet(path: &str) -> bool {
         }
         None => name.contains(|character: char| character.is_ascii_digit()),
     }
+}
+
+/// The files at a table's root, and with `is_deep` those below it, that are not hidden. The
+/// table's log is not even listed.
+pub(crate) async fn list_root(
+    storage: &dyn StorageOperations,
+    is_deep: bool,
+) -> Result<Vec<FileInfo>, TableError> {
+    let Listing { mut files, mut directories } = storage.list_directory("", None).await?;
+    directories.retain(|directory| is_deep && !is_hidden(directory));
+    let below = stream::iter(directories).map(|own| async move { storage.list(&own).await });
+    files.extend(below.buffered(CONCURRENCY).try_concat().await?);
+    files.retain(|file| !is_hidden(&file.path));
+    Ok(files)
 }

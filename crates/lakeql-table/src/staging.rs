@@ -2,8 +2,8 @@
 //!
 //! Each pass over an input is an *attempt*, with a directory of its own that no reader looks into.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use futures::{StreamExt, stream};
@@ -25,6 +25,7 @@ const MANIFEST: &str = "manifest.json";
 pub struct Staging {
     pub(crate) storage: Arc<dyn StorageOperations>,
     pub(crate) feed: Option<String>,
+    touched: Arc<Mutex<BTreeSet<Uuid>>>,
 }
 
 /// What a ticket stands for: one worker's share of a load.
@@ -44,7 +45,7 @@ impl Staging {
 
     /// The staging of the table at the root of `storage`, or of one of its feeds.
     pub fn new(storage: Arc<dyn StorageOperations>, feed: Option<String>) -> Self {
-        Self { storage, feed }
+        Self { storage, feed, touched: Arc::default() }
     }
 
     /// A path within the directory that holds this table's or this feed's state.
@@ -70,7 +71,13 @@ impl Staging {
 
     /// Shows a recovery that the attempt's writer is alive. A failure is not worth stopping for.
     pub async fn touch(&self, attempt: Uuid) {
+        self.touched.lock().unwrap_or_else(PoisonError::into_inner).insert(attempt);
         _ = self.storage.upload_once(&self.path(attempt, HEARTBEAT), Default::default()).await;
+    }
+
+    #[cfg(feature = "delta")]
+    pub(crate) fn has_touched(&self, attempt: Uuid) -> bool {
+        self.touched.lock().unwrap_or_else(PoisonError::into_inner).contains(&attempt)
     }
 
     /// Saves what the attempt's ticket stands for.
@@ -141,9 +148,18 @@ impl Staging {
         }
         Ok(attempts)
     }
+
+    /// The attempts that have shown no life for `age`, and the others.
+    pub(crate) async fn abandoned_and_kept(
+        &self,
+        age: Duration,
+    ) -> Result<(Vec<Uuid>, Vec<Uuid>), TableError> {
+        let attempts = self.attempts().await?;
+        Ok(attempts.keys().partition(|id| attempts[id].elapsed().unwrap_or_default() >= age))
+    }
 }
 
-fn start_time(attempt: Uuid) -> SystemTime {
+pub(crate) fn start_time(attempt: Uuid) -> SystemTime {
     let (seconds, nanoseconds) = attempt.get_timestamp().map_or((0, 0), |time| time.to_unix());
     let since_epoch = Duration::new(seconds, nanoseconds);
     SystemTime::UNIX_EPOCH.checked_add(since_epoch).unwrap_or_else(SystemTime::now)

@@ -10,7 +10,7 @@ use crate::dataset::Dataset;
 use crate::error::TableError;
 use crate::facts::{DataFile, Partitions};
 use crate::log::Selection;
-use crate::paths::{CONCURRENCY, is_hidden, is_named_like_parquet};
+use crate::paths::{CONCURRENCY, is_hidden, is_named_like_parquet, list_root};
 
 pub(super) async fn list(
     storage: &dyn StorageOperations,
@@ -45,16 +45,10 @@ async fn list_all(
     storage: &dyn StorageOperations,
     dataset: &Dataset,
 ) -> Result<Vec<FileInfo>, TableError> {
-    let directory = dataset.role.directory();
-    if !directory.is_empty() {
-        return Ok(storage.list(&directory).await?);
+    match dataset.role.directory().as_str() {
+        "" => list_root(storage, dataset.layout().levels() > 0).await,
+        directory => Ok(storage.list(directory).await?),
     }
-    let Listing { mut files, mut directories } = storage.list_directory("", None).await?;
-    directories.retain(|directory| !is_hidden(directory) && dataset.layout().levels() > 0);
-    let below =
-        stream::iter(directories).map(|directory| async move { storage.list(&directory).await });
-    files.extend(below.buffered(CONCURRENCY).try_concat().await?);
-    Ok(files)
 }
 
 /// Another tool may have written `city=New%20York` beside `city=New York`.
@@ -116,7 +110,10 @@ fn by_partition(dataset: &Dataset, files: impl IntoIterator<Item = FileInfo>) ->
     let mut partitions = Partitions::new();
     for info in files.into_iter().filter(is_data) {
         if let Some((partition, number)) = dataset.locate(&info.path) {
-            partitions.entry(partition).or_default().push(DataFile { info, number, facts: None });
+            partitions
+                .entry(partition)
+                .or_default()
+                .push(DataFile { number, ..DataFile::new(info) });
         }
     }
     partitions.values_mut().for_each(|files| files.sort_by_key(|file| file.number));

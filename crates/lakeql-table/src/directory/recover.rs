@@ -1,14 +1,12 @@
 //! Finishes what a killed writer committed, and removes what it only staged.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, SystemTime};
-
-use uuid::Uuid;
+use std::time::Duration;
 
 use super::checkpoint::{self, LedgerCache};
 use super::store::Store;
 use super::{head, inventory, publish};
-use crate::entry::{Action, AddedFile, Entry, now};
+use crate::entry::{Action, AddedFile, Entry};
 use crate::error::TableError;
 use crate::log::{Access, Head, Recovery, Selection};
 
@@ -41,15 +39,11 @@ pub(super) async fn recover(
     }
     checkpoint::expire(store, &head, ENTRY_LIFETIME).await?;
 
-    let mut attempts = store.staging.attempts().await?;
-    let is_abandoned =
-        |_: &Uuid, touched: &mut SystemTime| touched.elapsed().unwrap_or_default() >= older_than;
-    let abandoned: Vec<Uuid> = attempts.extract_if(.., is_abandoned).map(|(id, _)| id).collect();
-    (recovery.attempts_removed, recovery.attempts_kept) = (abandoned.len(), attempts.len());
+    let (abandoned, kept) = store.staging.abandoned_and_kept(older_than).await?;
+    (recovery.attempts_removed, recovery.attempts_kept) = (abandoned.len(), kept.len());
     // Staging is removed through the log, so that its writer can no longer commit it.
     while !abandoned.is_empty() {
-        let abort =
-            Entry { closes_attempts: true, ..empty_entry(&head, Action::Abort, &abandoned) };
+        let abort = Entry { closes_attempts: true, ..head.next(Action::Abort, &abandoned) };
         if store.append(&head, &abort).await? {
             publish::finish(store, &abort).await?;
             break;
@@ -57,24 +51,6 @@ pub(super) async fn recover(
         head = head::read(store, Access::Write, None).await?;
     }
     Ok(recovery)
-}
-
-fn empty_entry(head: &Head, action: Action, attempts: &[Uuid]) -> Entry {
-    Entry {
-        number: head.number + 1,
-        id: Uuid::now_v7(),
-        time: now(),
-        action,
-        load_id: None,
-        records: 0,
-        attempts: attempts.to_vec(),
-        closes_attempts: false,
-        definition: head.definition.clone(),
-        bookmarks: head.bookmarks.clone(),
-        inputs: Default::default(),
-        added: Vec::new(),
-        removed: Vec::new(),
-    }
 }
 
 /// Gets past an entry that has lost some of its files, and returns those.
@@ -105,7 +81,7 @@ async fn repair(store: &Store, number: u64) -> Result<Vec<String>, TableError> {
             staged: None,
             facts: None,
         })),
-        ..empty_entry(&head, Action::Repair, &entry.attempts)
+        ..head.next(Action::Repair, &entry.attempts)
     };
     let is_ours = store.append(&head, &repair).await?;
     Ok(if is_ours { lost } else { Vec::new() })

@@ -6,6 +6,7 @@ use lakeql_storage::{FileInfo, StorageOperations};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::claim::claim;
 use crate::document::{format_of, parse, to_json};
 use crate::entry::{Entry, Receipt};
 use crate::error::TableError;
@@ -117,7 +118,7 @@ impl Store {
         if self.has_expired(head).await? {
             return Ok(false);
         }
-        let is_ours = self.create_entry(entry).await?;
+        let is_ours = claim(self.storage(), &self.entry_path(entry.number), to_json(entry)).await?;
         let unknown = |cause| TableError::OutcomeUnknown(Box::new(cause));
         if is_ours && self.has_expired(head).await.map_err(unknown)? {
             return Err(unknown(TableError::Expired(entry.number)));
@@ -133,29 +134,5 @@ impl Store {
             return Ok(false);
         }
         Ok(!self.numbered(EXPIRED, head.number).await?.is_empty())
-    }
-
-    async fn create_entry(&self, entry: &Entry) -> Result<bool, TableError> {
-        const TRIES: usize = 3;
-        let (path, json) = (self.entry_path(entry.number), to_json(entry));
-        let mut failure = TableError::EntryNotReturned { path: path.clone() };
-        for earlier_tries in 0..TRIES {
-            match self.storage().create(&path, json.clone()).await {
-                Ok(true) => return Ok(true),
-                Ok(false) => {}
-                Err(error) if error.had_no_effect() && earlier_tries == 0 => {
-                    return Err(error.into());
-                }
-                Err(error) => failure = error.into(),
-            }
-            // Neither a clash nor an error proves that the entry there is not this one.
-            match self.entry(entry.number).await {
-                Ok(Some(found)) => return Ok(found.id == entry.id),
-                Ok(None) => {}
-                Err(error @ TableError::Storage(_)) => failure = error,
-                Err(error) => return Err(error),
-            }
-        }
-        Err(TableError::OutcomeUnknown(Box::new(failure)))
     }
 }
