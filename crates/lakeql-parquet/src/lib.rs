@@ -84,6 +84,7 @@
 mod assemble;
 mod backlog;
 mod buffer;
+mod copy;
 mod drain;
 mod encode;
 mod error;

@@ -18,6 +18,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, OffsetBuffer};
 use arrow_schema::DataType;
 
+use crate::copy::{SHORT, copy_short};
 use crate::vocabulary::{Coder, Vocabulary, text_columns};
 
 pub(crate) const NO_NULLS: u8 = 0;
@@ -25,8 +26,6 @@ pub(crate) const SOME_NULLS: u8 = 1;
 pub(crate) const ALL_NULL: u8 = 2;
 pub(crate) const PLAIN: u8 = 0;
 pub(crate) const CODED: u8 = 1;
-/// The bytes that [`copy_short`] copies at once.
-pub(crate) const SHORT: usize = 48;
 
 /// Consecutive rows of one partition.
 #[derive(Clone)]
@@ -230,7 +229,7 @@ impl<'a> Packer<'a> {
         let scratch = room(&mut self.scratch, selection.rows.len() * WIDTH);
         let slots = scratch.as_chunks_mut::<WIDTH>().0.iter_mut();
         let put = |(slot, value): (&mut [u8; WIDTH], &T)| {
-            slot.copy_from_slice(&(*value).into().to_le_bytes()[..WIDTH]);
+            *slot = (*value).into().to_le_bytes().as_chunks().0[0];
         };
         if selection.is_prefix {
             slots.zip(values).for_each(put);
@@ -314,16 +313,6 @@ impl<'a> Packer<'a> {
             items_used.bounds.push(items_used.rows.len());
         }
         self.column(items, &items_used);
-    }
-}
-
-/// Copies `length` bytes, and may overwrite `to` up to [`SHORT`] bytes. Copying a fixed length is
-/// several times quicker than a call to `memcpy`.
-#[inline(always)]
-pub(crate) fn copy_short(from: &[u8], length: usize, to: &mut [u8]) {
-    match from.first_chunk::<SHORT>() {
-        Some(window) if length <= SHORT => to[..SHORT].copy_from_slice(window),
-        _ => to[..length].copy_from_slice(&from[..length]),
     }
 }
 

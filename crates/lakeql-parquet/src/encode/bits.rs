@@ -1,5 +1,7 @@
 //! Parquet's encodings of integers: the hybrid of runs and packed bits, and packed deltas.
 
+use crate::copy::put;
+
 pub(super) fn bit_width(max: u64) -> usize {
     (u64::BITS - max.leading_zeros()) as usize
 }
@@ -67,13 +69,13 @@ fn put_packed(values: &[u16], width: usize, out: &mut Vec<u8>) {
         let mut end = out.len();
         out.resize(end + count * width + 16, 0);
         let (eights, rest) = some.as_chunks();
-        let mut put = |eight: &[u16; 8]| {
-            out[end..end + 16].copy_from_slice(&pack(eight).to_le_bytes());
+        let mut put_eight = |eight: &[u16; 8]| {
+            put(pack(eight).to_le_bytes(), &mut out[end..]);
             end += width;
         };
-        eights.iter().for_each(&mut put);
+        eights.iter().for_each(&mut put_eight);
         if !rest.is_empty() {
-            put(&std::array::from_fn(|place| rest.get(place).copied().unwrap_or(0)));
+            put_eight(&std::array::from_fn(|place| rest.get(place).copied().unwrap_or(0)));
         }
         out.truncate(end);
     }

@@ -9,7 +9,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, PageEncodingStats};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::bits::{bit_width, put_deltas, put_runs};
-use super::dictionary::{self, Dictionary};
+use super::dictionary::{Attempts, Dictionary};
 use super::levels::Levels;
 use super::page::{Codec, Page, PageWriter};
 use super::snappy::{Choice, Method};
@@ -23,6 +23,7 @@ use crate::settings::{Compression, ParquetVersion};
 pub(super) struct LeafColumn {
     column: ColumnDescPtr,
     has_bloom_filter: bool,
+    dictionaries: Attempts,
     /// Each kind of page compresses differently.
     for_values: Choice,
     for_entries: Choice,
@@ -31,8 +32,8 @@ pub(super) struct LeafColumn {
 
 impl LeafColumn {
     pub(super) fn new(column: ColumnDescPtr, has_bloom_filter: bool) -> Self {
-        let (for_values, for_entries, for_indexes) = Default::default();
-        Self { column, has_bloom_filter, for_values, for_entries, for_indexes }
+        let (dictionaries, for_values, for_entries, for_indexes) = Default::default();
+        Self { column, has_bloom_filter, dictionaries, for_values, for_entries, for_indexes }
     }
 }
 
@@ -44,10 +45,15 @@ enum Encoded<'a> {
 }
 
 impl<'a> Encoded<'a> {
-    fn choose(values: Values<'a>, integers: Option<[i128; 2]>, version: ParquetVersion) -> Self {
+    fn choose(
+        values: Values<'a>,
+        integers: Option<[i128; 2]>,
+        version: ParquetVersion,
+        dictionaries: &Attempts,
+    ) -> Self {
         let may_use_deltas = version >= ParquetVersion::V2 && integers.is_some();
         let delta_bits = may_use_deltas.then(|| delta_bits(&values)).flatten();
-        match dictionary::build(&values, integers, delta_bits) {
+        match dictionaries.build(&values, integers, delta_bits) {
             Some(dictionary) => Self::Indexes(dictionary),
             None if delta_bits.is_some() => Self::Deltas(values),
             None => Self::Plain(values.decoded()),
@@ -133,9 +139,13 @@ impl ChunkWriter {
         let (data, column) = (array.to_data(), &leaf.column);
         let values = Values::of(array, &data, levels.places.as_deref(), column);
         let (count, integers) = (values.len(), integer_range(&values, column));
-        let encoded = Encoded::choose(values, integers, output.version);
-        let (encoding, has_words) =
-            (encoded.encoding(), matches!(encoded.values(), Values::Int64(_)));
+        let encoded = Encoded::choose(values, integers, output.version, &leaf.dictionaries);
+        let encoding = encoded.encoding();
+        let for_plain = match encoded.values() {
+            Values::Int64(_) => Method::FOR_NUMBERS,
+            Values::Bytes { .. } => Method::FOR_STRINGS,
+            _ => &[],
+        };
 
         let start = file.len();
         let mut chunk = Chunk { pages: &mut self.pages, output, codec: None, size: 0, file };
@@ -144,7 +154,7 @@ impl ChunkWriter {
             let (kind, count) = (PageType::DICTIONARY_PAGE, entries.len());
             let values = entries.plain(0..count, &mut self.values);
             let page = Page { kind, encoding: Encoding::PLAIN, count, levels: &[], values };
-            chunk.add(&page, &leaf.for_entries, has_words)?;
+            chunk.add(&page, &leaf.for_entries, for_plain)?;
             choice = &leaf.for_indexes;
         }
         let data_start = chunk.file.len();
@@ -162,7 +172,7 @@ impl ChunkWriter {
             let values = encoded.bytes(value..value_end, &mut self.values);
             let kind = PageType::DATA_PAGE;
             let page = Page { kind, encoding, count: end - slot, levels: &self.levels, values };
-            chunk.add(&page, choice, has_words && encoding == Encoding::PLAIN)?;
+            chunk.add(&page, choice, if encoding == Encoding::PLAIN { for_plain } else { &[] })?;
             (slot, value, pages) = (end, value_end, pages + 1);
         }
         // One long value should not keep its memory.
@@ -209,14 +219,14 @@ struct Chunk<'a> {
 }
 
 impl Chunk<'_> {
-    fn add(&mut self, page: &Page<'_>, choice: &Choice, has_words: bool) -> Result<()> {
+    fn add(&mut self, page: &Page<'_>, choice: &Choice, quick: &[Method]) -> Result<()> {
         let level = self.output.options.compression_level;
         let (codec, name) = match self.output.compression {
             _ if self.codec == Some(CompressionCodec::UNCOMPRESSED) => {
                 (Codec::None, CompressionCodec::UNCOMPRESSED)
             }
             Compression::Snappy => {
-                match self.pages.snappy.choose(choice, page.values, has_words)? {
+                match self.pages.snappy.choose(choice, page.values, quick)? {
                     // Values that stay as large are quicker to read without a codec. The other codecs
                     // are chosen for size, and so always stay.
                     Method::Store if self.codec.is_none() && page.kind == PageType::DATA_PAGE => {

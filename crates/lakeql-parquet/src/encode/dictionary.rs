@@ -1,6 +1,7 @@
 //! Builds a column's dictionary, if that makes the column smaller.
 
 use std::hash::Hash;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::{HashMap, HashMapExt};
 
@@ -24,9 +25,32 @@ impl<T> Dictionary<T> {
     }
 }
 
-/// `range` has the least and the greatest of the values, if they are integers. `rival_bits` is what
-/// a value takes in an encoding other than PLAIN.
-pub(super) fn build<'a>(
+/// The attempts at a dictionary for one column. After a failure, they pause for this many values.
+#[derive(Default)]
+pub(super) struct Attempts(AtomicUsize);
+
+impl Attempts {
+    /// `range` has the least and the greatest of the values, if they are integers. `rival_bits` is
+    /// what a value takes in an encoding other than PLAIN.
+    pub(super) fn build<'a>(
+        &self,
+        values: &Values<'a>,
+        range: Option<[i128; 2]>,
+        rival_bits: Option<f64>,
+    ) -> Option<Dictionary<Values<'a>>> {
+        // A row group that is much larger than the one that failed has its own chance.
+        let (count, pause) = (values.len(), self.0.load(Relaxed));
+        if pause > 4 * count {
+            self.0.store(pause - count, Relaxed);
+            return None;
+        }
+        let dictionary = build(values, range, rival_bits);
+        self.0.store(if dictionary.is_some() { 0 } else { 8 * count }, Relaxed);
+        dictionary
+    }
+}
+
+fn build<'a>(
     values: &Values<'a>,
     range: Option<[i128; 2]>,
     rival_bits: Option<f64>,
@@ -56,6 +80,8 @@ pub(super) fn build<'a>(
             const MAX_BYTES: f64 = 2e6;
             let entry_bytes = with_length(data.len(), spans.len());
             let limit = limit(entry_bytes).min((MAX_BYTES / entry_bytes) as usize);
+            // The codec finds repeated text too, so a few repeats gain little.
+            let limit = limit.min(spans.len() * 2 / 3);
             by_hash(spans, limit, |span| bytes_at(data, span))?
                 .map(|spans| Values::Bytes { spans, data })
         }
@@ -119,30 +145,27 @@ fn by_hash<T: Copy, K: Hash + Eq>(
     if max_entries == 0 {
         return None;
     }
-    // Enough to show some dozens of repeats, if the dictionary is anywhere near worth it.
-    let sample = (10 * values.len().isqrt()).min(values.len());
-    let (mut known, mut entries) = (HashMap::with_capacity(sample), Vec::new());
-    let mut indexes = Vec::with_capacity(sample);
-    for part in [&values[..sample], &values[sample..]] {
-        for &value in part {
-            indexes.push(*known.entry(key(value)).or_insert_with(|| {
+    // The first sample shows some dozens of repeats, if the dictionary is anywhere near worth it.
+    // Later ones correct its forecast, which is too low where a few values are far more common.
+    let mut sample = 10 * values.len().isqrt();
+    let (mut known, mut entries, mut indexes) =
+        (HashMap::with_capacity(sample), Vec::new(), Vec::new());
+    loop {
+        sample = sample.min(values.len());
+        indexes.extend(values[indexes.len()..sample].iter().map(|&value| {
+            *known.entry(key(value)).or_insert_with(|| {
                 entries.push(value);
                 (entries.len() - 1) as u16
-            }));
-            if entries.len() > max_entries {
-                return None;
-            }
+            })
+        }));
+        if sample == values.len() {
+            return (entries.len() <= max_entries).then_some(Dictionary { entries, indexes });
         }
-        if indexes.len() < values.len() {
-            let expected = expected_distinct(entries.len(), sample, values.len());
-            if expected > max_entries {
-                return None;
-            }
-            known.reserve(expected - entries.len());
-            indexes.reserve_exact(values.len() - sample);
+        if expected_distinct(entries.len(), sample, values.len()) > max_entries {
+            return None;
         }
+        sample *= 4;
     }
-    Some(Dictionary { entries, indexes })
 }
 
 /// The number of different values among `count`, if the first `sample` of them had `seen`.

@@ -12,6 +12,7 @@ mod bits;
 mod chunk;
 mod dictionary;
 mod levels;
+mod matches;
 mod page;
 mod snappy;
 mod statistics;

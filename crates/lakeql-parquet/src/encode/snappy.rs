@@ -2,37 +2,54 @@
 //!
 //! A stream is its length and then literals and copies of earlier bytes, so its parts can be written
 //! in different ways. A general compressor spends most of its time in a search that some pages do
-//! not need: random bytes have no matches, and numbers have theirs in the same place in each value.
+//! not need: random bytes have no matches, and numbers and ids have theirs in the same place in
+//! each value.
 
 use std::sync::Mutex;
 
 use super::bits::put_varint;
+use super::matches::{self, WINDOW};
 use crate::error::{Error, Result};
 use crate::sync::lock;
 
-/// No copy reaches outside its block.
-const BLOCK_BYTES: usize = 64 << 10;
 /// Anything shorter is searched, since a trial on it would prove little.
 const FAIR_TRIAL_BYTES: usize = 4 << 10;
 /// A trial's result serves for this many times the bytes of the trial. The data may then change.
-const TRIAL_SERVES: usize = 64;
-/// The size that a quicker method may add, as a fraction.
-const TOLERANCE: f64 = 0.03;
+const TRIAL_SERVES: usize = 128;
+/// How much larger than a search leaves them the bytes may be, if they are only stored.
+const STORE_TOLERANCE: f64 = 1.03;
+/// The same for the methods that need no search.
+const QUICK_TOLERANCE: f64 = 1.05;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Method {
     #[default]
     Search,
-    /// One literal.
+    /// As literals.
     Store,
-    /// From `phase` on, the bytes are words of eight. Each ends like an earlier word, and mostly
-    /// differs from that in no more than its first `varying` bytes.
-    Words { phase: usize, varying: usize },
+    /// The `phase` and `varying` of [`matches::words`].
+    Words(usize, usize),
+    /// The `shared` of [`matches::prefixes`].
+    Prefixes(usize),
 }
 
-/// Integers vary in their low bytes, which come first. Floats with few digits vary in their high
-/// bytes, so their words start inside a value.
-const WORD_METHODS: [(usize, usize); 7] = [(0, 1), (0, 2), (0, 3), (0, 4), (6, 2), (5, 3), (4, 4)];
+impl Method {
+    /// Those worth a trial on PLAIN numbers of eight bytes. Integers vary in their low bytes, which
+    /// come first. Timestamps of whole seconds vary in the middle, and floats of few digits in their
+    /// high bytes, so their words start inside a value.
+    pub(super) const FOR_NUMBERS: &[Self] = &[
+        Self::Words(0, 1),
+        Self::Words(0, 2),
+        Self::Words(0, 3),
+        Self::Words(1, 4),
+        Self::Words(4, 4),
+        Self::Words(5, 3),
+        Self::Words(6, 2),
+    ];
+    /// Those worth a trial on PLAIN byte strings.
+    pub(super) const FOR_STRINGS: &[Self] =
+        &[Self::Prefixes(5), Self::Prefixes(6), Self::Prefixes(8)];
+}
 
 /// The method for one kind of page of one column, and the bytes that are left until its next trial.
 #[derive(Default)]
@@ -51,34 +68,32 @@ impl Default for Snappy {
 }
 
 impl Snappy {
-    /// `has_words` says that `bytes` holds values of eight bytes.
+    /// The method for `bytes`: a search, none, or one of the `quick` ones.
     pub(super) fn choose(
         &mut self,
         choice: &Choice,
         bytes: &[u8],
-        has_words: bool,
+        quick: &[Method],
     ) -> Result<Method> {
         if bytes.len() < FAIR_TRIAL_BYTES {
             return Ok(Method::Search);
         }
         let (method, bytes_left) = &mut *lock(&choice.0);
         if *bytes_left == 0 {
-            let sample = &bytes[..bytes.len().min(BLOCK_BYTES)];
-            (*method, *bytes_left) = (self.trial(sample, has_words)?, TRIAL_SERVES * sample.len());
+            let sample = &bytes[..bytes.len().min(WINDOW)];
+            (*method, *bytes_left) = (self.trial(sample, quick)?, TRIAL_SERVES * sample.len());
         }
         *bytes_left = bytes_left.saturating_sub(bytes.len());
         Ok(*method)
     }
 
-    fn trial(&mut self, sample: &[u8], has_words: bool) -> Result<Method> {
-        let mut limit =
-            (self.block(Method::Search, sample)?.len() as f64 * (1.0 + TOLERANCE)) as usize;
-        if sample.len() <= limit {
+    fn trial(&mut self, sample: &[u8], quick: &[Method]) -> Result<Method> {
+        let searched = self.block(Method::Search, sample)?.len() as f64;
+        if sample.len() as f64 <= searched * STORE_TOLERANCE {
             return Ok(Method::Store);
         }
-        let mut best = Method::Search;
-        for (phase, varying) in WORD_METHODS.into_iter().filter(|_| has_words) {
-            let method = Method::Words { phase, varying };
+        let (mut best, mut limit) = (Method::Search, (searched * QUICK_TOLERANCE) as usize);
+        for &method in quick {
             let size = self.block(method, sample)?.len();
             if size < limit {
                 (best, limit) = (method, size);
@@ -97,9 +112,13 @@ impl Snappy {
     ) -> Result<()> {
         put_varint((head.len() + body.len()) as u64, out);
         for (part, method) in [(head, Method::Search), (body, method)] {
-            for block in part.chunks(BLOCK_BYTES) {
-                if method == Method::Store || block.len() < 32 {
-                    put_literal(block, out);
+            // A block of strings has to start with one, so it should hold a whole page.
+            let block_bytes =
+                if matches!(method, Method::Prefixes(_)) { 8 * WINDOW } else { WINDOW };
+            for block in part.chunks(block_bytes) {
+                if method == Method::Store {
+                    out.extend(matches::long_literal_tag(block.len()));
+                    out.extend_from_slice(block);
                 } else {
                     out.extend_from_slice(self.block(method, block)?);
                 }
@@ -108,84 +127,29 @@ impl Snappy {
         Ok(())
     }
 
-    /// The literals and copies for a block of at least 32 bytes.
+    /// The literals and copies for a block.
     fn block(&mut self, method: Method, block: &[u8]) -> Result<&[u8]> {
-        let room = snap::raw::max_compress_len(block.len());
+        let room = snap::raw::max_compress_len(block.len()).max(matches::max_length(block.len()));
         if self.scratch.len() < room {
             self.scratch.resize(room, 0);
         }
-        if let Method::Words { phase, varying } = method {
-            let length = compress_words(block, phase, varying, &mut self.scratch);
-            return Ok(&self.scratch[..length]);
-        }
-        let length = (self.search.compress(block, &mut self.scratch))
-            .map_err(|error| Error::Internal(error.into()))?;
-        let header = self.scratch.iter().take_while(|&&byte| byte >= 0x80).count() + 1;
-        Ok(&self.scratch[header..length])
+        let out = &mut self.scratch[..];
+        let range = match method {
+            Method::Words(phase, varying) if block.len() >= 16 => {
+                0..matches::words(block, phase, varying, out)
+            }
+            Method::Prefixes(shared) => 0..matches::prefixes(block, shared, out),
+            _ => {
+                let end = self
+                    .search
+                    .compress(block, out)
+                    .map_err(|error| Error::Internal(error.into()))?;
+                // The block is only a part of the stream, so its own length is left out.
+                out.iter().take_while(|&&byte| byte >= 0x80).count() + 1..end
+            }
+        };
+        Ok(&out[range])
     }
-}
-
-/// The tag of a literal of 1 to 60 bytes.
-fn literal_tag(length: usize) -> u8 {
-    (length.wrapping_sub(1) << 2) as u8
-}
-
-fn put_literal(bytes: &[u8], out: &mut Vec<u8>) {
-    const LENGTH_IN_TWO_BYTES: u8 = 61 << 2;
-    match bytes.len() {
-        ..=60 => out.push(literal_tag(bytes.len())),
-        length => {
-            out.push(LENGTH_IN_TWO_BYTES);
-            out.extend(((length - 1) as u16).to_le_bytes());
-        }
-    }
-    out.extend_from_slice(bytes);
-}
-
-/// Writes each word as a literal of the bytes in which it differs from an earlier word, and a copy
-/// of the rest. Returns the length.
-fn compress_words(block: &[u8], phase: usize, varying: usize, out: &mut [u8]) -> usize {
-    const TABLE_BITS: u32 = 12;
-    /// A copy of four bytes is the shortest that saves anything.
-    const MOST_DIFFERENT: u64 = u32::MAX as u64;
-    let put_whole = |bytes: &[u8], out: &mut [u8]| {
-        out[0] = literal_tag(bytes.len());
-        out[1..=bytes.len()].copy_from_slice(bytes);
-        1 + bytes.len()
-    };
-    let (words, tail) = block[phase..].as_chunks::<8>();
-    let word = |place: usize| u64::from_le_bytes(words[place]);
-    // For each hash of an ending, the last word that had it.
-    let mut latest = [0_u16; 1 << TABLE_BITS];
-    let mut end = put_whole(&block[..phase + 8], out);
-    for (place, bytes) in words.iter().enumerate().skip(1) {
-        let value = u64::from_le_bytes(*bytes);
-        let hash =
-            (value >> (8 * varying)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - TABLE_BITS);
-        let mut earlier = usize::from(std::mem::replace(&mut latest[hash as usize], place as u16));
-        if value ^ word(earlier) > MOST_DIFFERENT {
-            earlier = place - 1;
-        }
-        let difference = value ^ word(earlier);
-        let room = &mut out[end..end + 16];
-        if difference > MOST_DIFFERENT {
-            end += put_whole(bytes, room);
-            continue;
-        }
-        // The whole word is stored, and the copy's tag overwrites the part that is not needed.
-        let differing = ((difference << 8 | 1).ilog2() / 8) as usize;
-        room[0] = literal_tag(differing);
-        room[1..9].copy_from_slice(bytes);
-        let literal = differing + usize::from(differing > 0);
-        let (offset, length) = (8 * (place - earlier) as u32, 8 - differing as u32);
-        let near = 1 | (length - 4) << 2 | (offset >> 8) << 5 | (offset & 0xff) << 8;
-        let far = 2 | (length - 1) << 2 | offset << 8;
-        let is_far = offset >= 2048;
-        let tag = std::hint::select_unpredictable(is_far, far, near);
-        room[literal..literal + 4].copy_from_slice(&tag.to_le_bytes());
-        end += literal + 2 + usize::from(is_far);
-    }
-    if tail.is_empty() { end } else { end + put_whole(tail, &mut out[end..]) }
 }
 
 #[cfg(test)]
@@ -203,13 +167,21 @@ mod tests {
         fn every_method_decompresses_to_its_input(
             head in vec(0..3_u8, 0..200),
             seed: u64,
+            longest in prop_oneof![Just(0), 1..20_u32, 20..200_u32],
             mask in prop::sample::select(vec![0, 0xff, 0x7_ffff, 0xff_ffff_ffff, 0xfff << 48, u64::MAX]),
             length in prop_oneof![0..100_usize, 65_500..65_600_usize, 0..150_000_usize],
         ) {
             let word = |place: u64| (seed ^ place).wrapping_mul(0x2545_f491_4f6c_dd1d).rotate_left(29) & mask;
-            let body: Vec<u8> = (0..).map(word).flat_map(u64::to_le_bytes).take(length).collect();
-            let words = WORD_METHODS.map(|(phase, varying)| Method::Words { phase, varying });
-            for method in [Method::Search, Method::Store].into_iter().chain(words) {
+            let value = |bits: u64| match longest {
+                0 => bits.to_le_bytes().to_vec(),
+                _ => {
+                    let length = bits.count_ones() * 7 % longest;
+                    let bytes = bits.to_be_bytes().into_iter().cycle().take(length as usize);
+                    length.to_le_bytes().into_iter().chain(bytes).collect()
+                }
+            };
+            let body: Vec<u8> = (0..).map(word).flat_map(value).take(length).collect();
+            for method in [&[Method::Search, Method::Store], Method::FOR_NUMBERS, Method::FOR_STRINGS].concat() {
                 let mut stream = Vec::new();
                 Snappy::default().write(&head, &body, method, &mut stream).unwrap();
                 let back = snap::raw::Decoder::new().decompress_vec(&stream).unwrap();

@@ -12,7 +12,8 @@ use arrow_schema::DataType;
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
 
-use crate::pack::{Integer, copy_short};
+use crate::copy::{SHORT, copy_short, put};
+use crate::pack::Integer;
 
 /// A page is copied and compressed, which is quick while it fits in the cache.
 const PAGE_BYTES: usize = 256 << 10;
@@ -163,11 +164,11 @@ fn integers<'a, T: Integer>(data: &'a ArrayData, places: Option<&[u32]>) -> Cow<
 
 fn put_with_lengths(spans: &[Span], data: &[u8], out: &mut Vec<u8>) {
     let total: usize = spans.iter().map(|[start, end]| (end - start) as usize + 4).sum();
-    out.resize(total + crate::pack::SHORT, 0);
+    out.resize(total + SHORT, 0);
     let mut written = 0;
     for &[start, end] in spans {
         let length = end - start;
-        out[written..written + 4].copy_from_slice(&length.to_le_bytes());
+        put(length.to_le_bytes(), &mut out[written..]);
         copy_short(&data[start as usize..], length as usize, &mut out[written + 4..]);
         written += 4 + length as usize;
     }
