@@ -28,7 +28,13 @@ fn layouts(config: &str) -> [Option<Layout>; 5] {
         PartitioningConfig { partitioning, ..Default::default() }.resolve().ok()?.layout().ok()
     };
     let by_config = || serde_json::from_str::<SchemeConfig>(config).ok()?.layout().ok();
-    [by_mode(), SchemeConfig::new(config).layout().ok(), by_config(), config.parse().ok(), Layout::of_files(&[config]).ok()]
+    [
+        by_mode(),
+        SchemeConfig::new(config).layout().ok(),
+        by_config(),
+        config.parse().ok(),
+        Layout::of_files(&[config]).ok(),
+    ]
 }
 
 fn check_geometry(geometry: Option<Geometry>) {

@@ -117,17 +117,21 @@ fn read_options(args: &Reading, file: &ConfigFile) -> Result<ReadOptions, Failur
         Some(path) => Some(read_json(path).map_err(|why| Failure::unusable(path.display(), why))?),
         None => file.json_schema.clone(),
     };
-    Ok(ReadOptions {
-        format: args.format,
-        json_schema,
-        records: args.records.clone(),
-        delimiter: args.delimiter,
-        quotes: args.quotes,
-        encoding: args.encoding.clone(),
-        null_words: Some(args.null.clone()).filter(|words| !words.is_empty()),
-        skip_rows: args.skip_rows,
-        ..ReadOptions::default()
-    })
+    let mut options = ReadOptions::default();
+    options.format = args.format;
+    options.json_schema = json_schema;
+    options.records = args.records.clone();
+    options.delimiter = args.delimiter;
+    options.quotes = args.quotes;
+    options.backslash_escapes = args.escape;
+    options.header = args.header;
+    options.columns = Some(args.column_list.clone()).filter(|names| !names.is_empty());
+    options.comment = args.comment.clone();
+    options.decimal_mark = args.decimal;
+    options.encoding = args.encoding.clone();
+    options.null_words = Some(args.null.clone()).filter(|words| !words.is_empty());
+    options.skip_rows = args.skip_rows;
+    Ok(options)
 }
 
 pub(crate) fn file_options(args: &Files) -> FileOptions {

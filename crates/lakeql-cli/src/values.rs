@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lakeql_pipeline::partition::time::Moment;
-use lakeql_pipeline::read::ColumnType;
+use lakeql_pipeline::read::{ColumnType, DecimalMark};
 use lakeql_pipeline::{DerivedColumn, PartitionColumn};
 
 pub(crate) type Parsed<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -50,10 +50,33 @@ pub(crate) fn moment(text: &str) -> Parsed<Moment> {
 }
 
 pub(crate) fn delimiter(text: &str) -> Parsed<u8> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] => Ok(byte),
-        _ => Err("expected one ASCII character, or `tab`".into()),
+    let byte = match text.as_bytes() {
+        b"tab" | b"\\t" => Some(b'\t'),
+        b"space" => Some(b' '),
+        &[byte] => Some(byte),
+        [b'\\', b'x' | b'u', ..] => u8::from_str_radix(&text[2..], 16).ok(),
+        [b'\\', ..] => u8::from_str_radix(&text[1..], 8).ok(),
+        _ => None,
+    };
+    byte.ok_or_else(|| {
+        r"expected one ASCII character, `tab`, `space`, or a byte such as \x01".into()
+    })
+}
+
+/// Whether backslashes start escapes.
+pub(crate) fn escape(text: &str) -> Parsed<bool> {
+    match text {
+        "backslash" | "\\" => Ok(true),
+        "none" => Ok(false),
+        _ => Err("expected backslash or none".into()),
+    }
+}
+
+pub(crate) fn decimal_mark(text: &str) -> Parsed<DecimalMark> {
+    match text {
+        "comma" | "," => Ok(DecimalMark::Comma),
+        "point" | "." => Ok(DecimalMark::Point),
+        _ => Err("expected comma or point".into()),
     }
 }
 

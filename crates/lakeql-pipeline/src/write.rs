@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, SubsecRound, Utc};
-use lakeql_read::{ReadOptions, Reader, Source};
+use lakeql_read::{Reader, Source};
 
 use crate::commit::{Commit, Mode};
 use crate::control::Run;
@@ -128,7 +128,8 @@ impl Load {
         let read = &self.config.read;
         let sources = std::mem::take(&mut opened.sources);
         let json_schema = read.json_schema.clone().or(opened.json_schema.take());
-        let options = ReadOptions { json_schema, ..read.clone() };
+        let mut options = read.clone();
+        options.json_schema = json_schema;
         let may_wait = sources.iter().any(Source::is_stream);
         let open = move || Ok(Reader::open(sources, options)?.with_void_as_text());
         let reader = match may_wait {

@@ -1,5 +1,6 @@
 //! A type or a date format that is set for a column.
 
+use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use arrow_schema::{DataType, TimeUnit};
 use lakeql_partition::time::DatePattern;
 
 use crate::error::{OptionError, ReadError};
+use crate::inference::DateOrder;
 use crate::limits::MAX_DEPTH;
 use crate::types::{decimal, instant, list_of, map_of, timestamp};
 
@@ -17,6 +19,8 @@ pub struct ColumnType {
     pub(crate) date_format: Option<DateFormat>,
     /// Whether the type was asked for, and does not just follow from the format.
     pub(crate) is_named: bool,
+    /// Whether a value may still ask for nanoseconds.
+    pub(crate) has_open_unit: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -25,14 +29,46 @@ pub(crate) enum DateFormat {
     Epoch { nanos_per_unit: i64 },
 }
 
+const EPOCHS: [(&str, i64); 4] = [
+    ("epoch_seconds", 1_000_000_000),
+    ("epoch_millis", 1_000_000),
+    ("epoch_micros", 1000),
+    ("epoch_nanos", 1),
+];
+
+pub(crate) fn epoch_name(nanos_per_unit: i64) -> &'static str {
+    EPOCHS.iter().find(|(_, nanos)| *nanos == nanos_per_unit).map_or("epoch", |(name, _)| name)
+}
+
+impl DateFormat {
+    /// The order of a pattern that starts with its day and month as numbers.
+    pub(crate) fn order(&self) -> Option<DateOrder> {
+        let Self::Pattern(pattern) = self else { return None };
+        match pattern.as_str().as_bytes() {
+            _ if pattern.as_str().contains("MMM") => None,
+            [b'd', ..] => Some(DateOrder::DayFirst),
+            [b'M', ..] => Some(DateOrder::MonthFirst),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for DateFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Pattern(pattern) => pattern.as_str(),
+            Self::Epoch { nanos_per_unit } => epoch_name(*nanos_per_unit),
+        })
+    }
+}
+
 impl ColumnType {
-    /// Dates written in a Java pattern such as `dd/MM/yyyy`, or `epoch_seconds` or `epoch_millis`.
+    /// Dates written in a Java pattern such as `dd/MM/yyyy`, or counted from 1970 in
+    /// `epoch_seconds`, `epoch_millis`, `epoch_micros` or `epoch_nanos`.
     pub fn date_format(format: &str) -> Result<Self, ReadError> {
-        let epoch = |nanos_per_unit| (instant(), DateFormat::Epoch { nanos_per_unit });
-        let (data_type, format) = match format {
-            "epoch_seconds" => epoch(1_000_000_000),
-            "epoch_millis" => epoch(1_000_000),
-            _ => {
+        let (data_type, format) = match EPOCHS.iter().find(|(name, _)| *name == format) {
+            Some(&(_, nanos_per_unit)) => (instant(), DateFormat::Epoch { nanos_per_unit }),
+            None => {
                 let pattern = whole_pattern(format).map_err(|problem| OptionError::DateFormat {
                     pattern: format.to_owned(),
                     problem,
@@ -44,7 +80,7 @@ impl ColumnType {
                 (data_type, DateFormat::Pattern(Arc::new(pattern)))
             }
         };
-        Ok(Self { data_type, date_format: Some(format), is_named: false })
+        Ok(Self { data_type, date_format: Some(format), is_named: false, has_open_unit: true })
     }
 
     /// A date format and a type of date or time apply together. Otherwise this one wins.
@@ -72,7 +108,7 @@ fn whole_pattern(text: &str) -> Result<DatePattern, String> {
 
 impl From<DataType> for ColumnType {
     fn from(data_type: DataType) -> Self {
-        Self { data_type, date_format: None, is_named: true }
+        Self { data_type, date_format: None, is_named: true, has_open_unit: false }
     }
 }
 

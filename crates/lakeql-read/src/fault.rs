@@ -51,6 +51,16 @@ pub enum Fault {
         /// What set the column's type.
         origin: TypeOrigin,
     },
+    /// A value can be read in more than one way, and nothing settles which.
+    #[error("the value {value:?} of column {column:?} {doubt}")]
+    Ambiguous {
+        /// The column, dotted if nested.
+        column: String,
+        /// The value as text, shortened if long.
+        value: String,
+        /// What is in doubt.
+        doubt: Doubt,
+    },
     /// A value is not written in its column's date pattern.
     #[error("the value {value:?} of column {column:?} does not match the pattern {pattern:?}")]
     Pattern {
@@ -69,6 +79,41 @@ pub enum Fault {
     Undeclared(String),
 }
 
+/// What is in doubt about a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the variants")]
+pub enum Doubt {
+    #[error("has a mark that may set off decimals or thousands")]
+    DecimalMark,
+    #[error("may start with its day or with its month")]
+    DateOrder,
+    #[error("has its day and month in another order than the column's other dates")]
+    OtherDateOrder,
+    #[error("is in another unit than its date format, by its size")]
+    EpochUnit { likely: &'static str },
+    #[error("is spelled otherwise as a number, so that two keys could become one")]
+    Spelling,
+}
+
+impl Doubt {
+    pub(crate) fn remedies(self, column: &str, value: &str) -> Vec<Remedy> {
+        let format = |pattern| Remedy::DateFormat { column: column.to_owned(), pattern };
+        let separator = value.chars().find(|character| !character.is_ascii_digit());
+        match (self, separator) {
+            (Self::DecimalMark, _) => vec![Remedy::DecimalMark(','), Remedy::DecimalMark('.')],
+            (Self::DateOrder, Some(s)) if !value.contains(':') => {
+                [format!("d{s}M{s}yyyy"), format!("M{s}d{s}yyyy")].map(Some).map(format).into()
+            }
+            (Self::DateOrder | Self::OtherDateOrder, _) => vec![format(None)],
+            (Self::EpochUnit { likely }, _) => vec![format(Some(likely.into())), Remedy::Rejects],
+            (Self::Spelling, _) => {
+                ["string", "double"].map(|to| Remedy::read_as(column, to)).into()
+            }
+        }
+    }
+}
+
 /// Why a record cannot be parsed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -76,6 +121,14 @@ pub enum Fault {
 pub enum Malformed {
     #[error("the text is not UTF-8")]
     OtherEncoding,
+    #[error("a character is broken, in text that is otherwise UTF-8")]
+    BrokenCharacter,
+    #[error("the row's backslashes may be escapes, as in a database's dump")]
+    Backslashes,
+    #[error("the line may be a comment")]
+    Comment,
+    #[error("the row has {found} values for {expected} columns")]
+    RowLength { found: usize, expected: usize },
     #[error(transparent)]
     Quote(#[from] BadQuote),
     #[error(
@@ -120,11 +173,22 @@ impl Fault {
             Self::Misfit { column, expected, found, origin, .. } => {
                 misfit_remedies(column, expected, found, *origin)
             }
+            Self::Ambiguous { column, value, doubt } => doubt.remedies(column, value),
             Self::Pattern { column, .. } => {
                 vec![Remedy::DateFormat { column: column.clone(), pattern: None }, Remedy::Rejects]
             }
             Self::Required(_) | Self::Undeclared(_) => vec![Remedy::Rejects],
         }
+    }
+
+    /// Whether a later record could show how to read this one.
+    pub(crate) fn may_be_settled_later(&self) -> bool {
+        use Doubt::{DateOrder, DecimalMark, EpochUnit};
+        matches!(
+            self,
+            Self::Ambiguous { doubt: DecimalMark | DateOrder | EpochUnit { .. }, .. }
+                | Self::Malformed(Malformed::Backslashes)
+        )
     }
 
     pub(crate) fn misfit(
@@ -142,10 +206,11 @@ impl Malformed {
     pub(crate) fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::OtherEncoding => vec![Remedy::Encoding],
-            Self::Quote(BadQuote::EscapedByBackslash) => vec![
-                Remedy::ChangeInput("write the file with doubled quotes"),
-                Remedy::Quotes(false),
-            ],
+            Self::Quote(BadQuote::EscapedByBackslash) => {
+                vec![Remedy::Backslashes(true), Remedy::Quotes(false)]
+            }
+            Self::Backslashes => vec![Remedy::Backslashes(true), Remedy::Backslashes(false)],
+            Self::Comment => vec![Remedy::Comment("#".into()), Remedy::Comment(String::new())],
             Self::Quote(BadQuote::JoinsRows) => vec![Remedy::Quotes(false), Remedy::Quotes(true)],
             Self::Quote(_) => vec![Remedy::Quotes(false), Remedy::Rejects],
             Self::Width { .. } => vec![
@@ -170,6 +235,9 @@ fn misfit_remedies(
     let column = column.to_owned();
     let has_finer_time = found != expected && found.is_temporal() && storable(found) == *expected;
     match origin {
+        TypeOrigin::Input if has_finer_time => {
+            [expected, &DataType::Utf8].map(|to| Remedy::read_as(&column, &type_name(to))).into()
+        }
         TypeOrigin::Input => vec![Remedy::ChooseType { column }],
         TypeOrigin::Table if expected.is_nested() || found.is_nested() && expected.is_string() => {
             vec![Remedy::FIX_VALUE, Remedy::Rejects, Remedy::ChangeInput("rename the column")]

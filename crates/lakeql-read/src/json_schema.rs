@@ -3,9 +3,10 @@
 use arrow_schema::{DataType, Fields};
 use serde_json::{Map, Value, json};
 
+use crate::error::{OptionError, ReadError};
+use crate::limits::{MAX_COLUMNS, MAX_DEPTH};
 use crate::shape::Shape;
 use crate::types::{TypeOrigin, instant, list_of};
-use crate::{MAX_COLUMNS, MAX_DEPTH, OptionError, ReadError};
 
 /// The shape of the records that `schema` describes, or of an array of them.
 pub(crate) fn record_shape(schema: &Value) -> Result<Shape, ReadError> {

@@ -17,18 +17,25 @@
 //!
 //! To stream a large input on several threads, share a [`Scan`] between them.
 
+mod cells;
 mod column_type;
 mod csv;
+mod decoded;
 mod error;
 mod evidence;
 mod fault;
+mod file_names;
+mod findings;
+mod inference;
 mod join;
 mod json;
 mod json_schema;
 mod limits;
 mod lock;
+mod names;
 mod notes;
 mod options;
+mod pending;
 mod reader;
 mod remedy;
 mod scan;
@@ -41,15 +48,18 @@ mod typed;
 mod types;
 
 pub use column_type::ColumnType;
+pub use decoded::Batch;
 pub use error::{OptionError, ReadError};
-pub use fault::{BadQuote, Fault, Malformed, Position, RowFault};
+pub use fault::{BadQuote, Doubt, Fault, Malformed, Position, RowFault};
+pub use file_names::{has_plain_name, may_hold_data};
 pub use join::{common_type, widened_type, widens_without_loss};
 pub use lakeql_partition::Tz;
 pub use limits::{MAX_COLUMNS, MAX_DEPTH, MAX_RECORD_BYTES};
-pub use options::{ChunkSize, Format, ReadOptions};
+pub use options::{ChunkSize, DecimalMark, Format, ReadOptions};
 pub use reader::{Reader, Typing};
 pub use remedy::{Note, Remedy, shell_word};
-pub use scan::{Batch, Chunk, Scan};
+pub use scan::chunk::Chunk;
+pub use scan::threads::Scan;
 pub use source::{RangeRead, Source};
 pub use strings::into_strings;
 pub use typed::convert::convert;

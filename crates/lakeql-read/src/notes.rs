@@ -3,8 +3,9 @@
 use arrow_schema::DataType;
 
 use crate::evidence::Evidence;
+use crate::fault::Doubt;
 use crate::remedy::{Note, Remedy};
-use crate::shape::{Kind, Shape};
+use crate::shape::{Example, Kind, Shape};
 
 const FILES_NAMED: usize = 3;
 
@@ -21,11 +22,21 @@ pub(crate) fn on_files(all: &[Note]) -> Vec<Note> {
 pub(crate) fn on_columns(record: &Shape) -> Vec<Note> {
     let no_values = |name| Note::new(format!("column {name:?} has no values, and so no type"), []);
     let mut notes: Vec<Note> = empty_columns(record).into_iter().map(no_values).collect();
-    let has_decimal_commas =
-        record.members.iter().any(|member| member.shape.evidence.has(Evidence::COMMA_FRACTION));
     record.walk(&[], &mut |path, shape| {
-        notes.extend(doubt(&path.join("."), shape, has_decimal_commas));
+        let column = path.join(".");
+        notes.extend(why_text(&column, shape));
+        notes.extend(on_stand_ins(&column, shape));
     });
+    let findings = [
+        (record.findings.repeated_header, "rows that repeat the header were skipped"),
+        (record.findings.lone_surrogate, "half a surrogate pair in a JSON string became U+FFFD"),
+    ];
+    notes.extend(
+        findings
+            .iter()
+            .filter(|(is_found, _)| *is_found)
+            .map(|&(_, text)| Note::new(text.into(), [])),
+    );
     notes
 }
 
@@ -39,27 +50,62 @@ pub(crate) fn empty_columns(record: &Shape) -> Vec<String> {
     names
 }
 
-/// Why a column's type may not be the one that was meant.
-fn doubt(column: &str, shape: &Shape, has_decimal_commas: bool) -> Option<Note> {
-    let data_type = shape.data_type();
-    if let Some(stray) = &shape.stray
-        && shape.fixed.is_none()
-        && data_type == DataType::Utf8
-    {
-        let text = format!(
-            "column {column:?} is mostly numbers, but is text because of {:?} ({})",
-            stray.value, stray.position
-        );
-        return Some(Note::new(text, []));
+/// Why a column is text although it looks like numbers or dates.
+fn why_text(column: &str, shape: &Shape) -> Option<Note> {
+    if shape.fixed.is_some() || shape.data_type() != DataType::Utf8 {
+        return None;
     }
-    if matches!(shape.kind(), Kind::Undecided) && shape.evidence.has(Evidence::AMBIGUOUS_COMMA) {
-        let text =
-            format!("column {column:?} is text, since its commas may mark decimals or thousands");
-        return Some(Note::new(text, [Remedy::read_as(column, "double")]));
-    }
-    let has_points = data_type == DataType::Float64 && shape.evidence.has(Evidence::FRACTION);
-    (has_decimal_commas && has_points).then(|| {
-        let text = format!("column {column:?} has points where others have decimal commas");
-        Note::new(text, [Remedy::read_as(column, "string")])
-    })
+    let evidence = shape.evidence;
+    let date_format = vec![Remedy::DateFormat { column: column.to_owned(), pattern: None }];
+    let (why, remedies) = match (&shape.stray, &shape.ambiguous) {
+        (Some(Example { value, position, is_field, .. }), _) => {
+            let text = format!(
+                "column {column:?} is mostly numbers, but is text because of {value:?} ({position})"
+            );
+            let is_word =
+                *is_field && !value.contains(|character: char| character.is_ascii_digit());
+            return Some(Note::new(
+                text,
+                Vec::from_iter(is_word.then(|| Remedy::NullWord(value.clone()))),
+            ));
+        }
+        _ if evidence.only(Evidence::TIME) && evidence.has(Evidence::SHORT_YEAR) => {
+            ("its dates have no century".into(), date_format)
+        }
+        _ if evidence.only(Evidence::TIME) && evidence.has(Evidence::DAY_FIRST) => {
+            ("some of its dates start with the day and others with the month".into(), date_format)
+        }
+        (_, Some(Example { value, .. })) if evidence.only(Evidence::TIME) => {
+            (format!("{value:?} {}", Doubt::DateOrder), Doubt::DateOrder.remedies(column, value))
+        }
+        (_, Some(Example { value, .. }))
+            if evidence.only(Evidence::NUMBER) && matches!(shape.kind(), Kind::Undecided) =>
+        {
+            (
+                format!("{value:?} {}", Doubt::DecimalMark),
+                Doubt::DecimalMark.remedies(column, value),
+            )
+        }
+        _ if evidence.only(Evidence::NUMBER) && evidence.has(Evidence::NUMBER) => (
+            "no one type and decimal mark suit all its numbers".into(),
+            vec![Remedy::read_as(column, "double")],
+        ),
+        _ => return None,
+    };
+    Some(Note::new(format!("column {column:?} is text, since {why}"), remedies))
+}
+
+/// What has become of the values that databases put in place of a date.
+fn on_stand_ins(column: &str, shape: &Shape) -> impl Iterator<Item = Note> {
+    let is_temporal = matches!(shape.kind(), Kind::Scalar(scalar) if scalar.is_temporal());
+    let changes = [
+        (Evidence::ZERO_DATE, "0000-00-00 became null"),
+        (
+            Evidence::ENDLESS_TIME,
+            "infinity became the end of 9999, and -infinity the start of the year 1",
+        ),
+    ];
+    let found =
+        changes.into_iter().filter(move |(kind, _)| is_temporal && shape.evidence.has(*kind));
+    found.map(move |(_, change)| Note::new(format!("in column {column:?}, {change}"), []))
 }

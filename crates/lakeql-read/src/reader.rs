@@ -2,27 +2,24 @@
 
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
 use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
 use foldhash::HashSet;
+use lakeql_partition::Tz;
 
 use crate::column_type::ColumnType;
-use crate::evidence::Evidence;
-use crate::options::ChunkSize;
+use crate::error::{OptionError, ReadError};
+use crate::notes;
+use crate::options::ReadOptions;
 use crate::remedy::Note;
-use crate::scan::Scan;
-use crate::shape::{Kind, Member, Shape};
+use crate::shape::Shape;
 use crate::source::{Content, Source};
 use crate::spellings::Spellings;
-use crate::text::stream::encoding;
-use crate::typed::chunk::has_nanos;
-use crate::typed::stream::spooled;
+use crate::typed::geo::Geometries;
 use crate::types::TypeOrigin;
-use crate::{ReadError, ReadOptions, RowFault, Tz, json_schema, notes};
 
 /// Reads several sources as one table, matching their columns by name.
 ///
-/// The schema starts from a sample and is exact over the whole input: a [`Scan`] that meets a
+/// The schema starts from a sample and is exact over the whole input: a [`Scan`](crate::Scan) that meets a
 /// value it cannot hold says so, and is run again.
 #[derive(Clone, Debug)]
 pub struct Reader {
@@ -30,13 +27,20 @@ pub struct Reader {
     pub(crate) options: ReadOptions,
     pub(crate) shape: Shape,
     pub(crate) spellings: Spellings,
-    pub(crate) notes: Vec<Note>,
-    pub(crate) typing: Typing,
-    pub(crate) has_compression: bool,
+    pub(crate) seen: Seen,
     pub(crate) restarts: u32,
     /// Whether the shape has seen the whole input.
     pub(crate) is_surveyed: bool,
     pub(crate) void_as_text: bool,
+}
+
+/// What opening the sources has shown.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Seen {
+    pub(crate) notes: Vec<Note>,
+    pub(crate) typing: Typing,
+    pub(crate) has_compression: bool,
+    pub(crate) geometries: Geometries,
 }
 
 /// How much an input says about its own types. Of several sources, the later variant counts.
@@ -52,38 +56,6 @@ pub enum Typing {
 }
 
 impl Reader {
-    /// Checks the options and samples the first records.
-    pub fn open(mut sources: Vec<Source>, options: ReadOptions) -> Result<Self, ReadError> {
-        encoding(&options)?;
-        let mut shape = match &options.json_schema {
-            Some(schema) => json_schema::record_shape(schema)?,
-            None => Shape::default(),
-        };
-        shape.fixed = Some((DataType::Struct(Fields::empty()).into(), TypeOrigin::Input));
-        let spellings =
-            Spellings::declaring(shape.members.iter().map(|member| member.name.clone()).collect());
-        let mut of_keys = spellings.clone();
-        for (name, _) in sources.iter_mut().flat_map(|source| &mut source.keys) {
-            of_keys.respell(std::slice::from_mut(name));
-        }
-        let sources = sources.into_iter().map(replayable_if_needed).collect::<Result<_, _>>()?;
-        let scan = Self {
-            sources,
-            options,
-            shape,
-            spellings,
-            notes: Vec::new(),
-            typing: Typing::default(),
-            has_compression: false,
-            restarts: 0,
-            is_surveyed: false,
-            void_as_text: false,
-        }
-        .scan();
-        scan.sample()?;
-        Ok(scan.finish())
-    }
-
     /// The columns as known so far. All are nullable.
     pub fn schema(&self) -> Result<SchemaRef, ReadError> {
         match self.shape.overflow() {
@@ -134,32 +106,39 @@ impl Reader {
     /// How the values have settled the reading of each column whose dates or numbers could be read in
     /// two ways, by the column's path. The text is for [`set_reading`](Self::set_reading).
     pub fn readings(&self) -> Vec<(Vec<String>, String)> {
-        Vec::new()
+        let mut readings = Vec::new();
+        self.shape.walk(&[], &mut |path, shape| {
+            readings.extend(shape.reading_name().map(|name| (path.to_vec(), name.to_owned())));
+        });
+        readings
     }
 
     /// Reads the column at `path` as an earlier input's was, by a text from
-    /// [`readings`](Self::readings). A value that contradicts it is a fault.
-    pub fn set_reading(&mut self, _path: &[String], reading: &str) -> Result<(), ReadError> {
-        Err(crate::error::OptionError::Reading(reading.to_owned()).into())
+    /// [`readings`](Self::readings). A date in the other order is then a fault. A number that can be
+    /// read in only one way is still read in that way.
+    pub fn set_reading(&mut self, path: &[String], reading: &str) -> Result<(), ReadError> {
+        let is_known = self.shape.at(path).innermost_item().hints.recall(reading);
+        if is_known { Ok(()) } else { Err(OptionError::Reading(reading.to_owned()).into()) }
+    }
+
+    /// The GeoParquet metadata of the sources read so far, for the columns that are read. It has each
+    /// one's encoding and reference system, and no bounds or list of geometry types.
+    pub fn geo_metadata(&self) -> Option<serde_json::Value> {
+        self.seen.geometries.metadata()
     }
 
     /// Reads the column at `path` as `column_type`, unless a higher origin has set its type.
     /// The path names struct fields and passes through lists. A struct type need not be complete.
     /// For a list, a scalar type other than text is that of its items. `Null` imposes nothing.
     pub fn set_type(&mut self, path: &[String], column_type: ColumnType, origin: TypeOrigin) {
-        let mut shape = &mut self.shape;
-        for name in path {
-            while matches!(shape.kind(), Kind::List) {
-                shape = shape.item_mut();
-            }
-            let place = shape.place(name, 0);
-            shape = &mut shape.members[place].shape;
-        }
-        let is_for_items = !column_type.data_type.is_nested() && !column_type.data_type.is_string();
-        while is_for_items && matches!(shape.kind(), Kind::List) {
-            shape = shape.item_mut();
-        }
-        shape.fix(column_type, origin);
+        self.shape.at(path).pin(column_type, origin);
+    }
+
+    /// Keeps `3.1` and `3.10` apart in a CSV column whose values are keys, as those of partitions are.
+    /// A fraction that a double would spell otherwise makes the column text, or is a fault if the table
+    /// has doubles there. A type that the user has named outranks this.
+    pub fn keep_spelling(&mut self, path: &[String]) {
+        self.shape.at(path).rules.keeps_spelling = true;
     }
 
     /// Reads the given top-level columns in those types, as [`set_type`](Self::set_type) does.
@@ -183,20 +162,7 @@ impl Reader {
 
     /// How much the sources read so far say about their types.
     pub fn typing(&self) -> Typing {
-        self.typing
-    }
-
-    /// Starts a pass over the input.
-    pub fn scan(self) -> Scan {
-        Scan::new(self)
-    }
-
-    /// Starts a pass whose chunks are told what is rejected, through [`Chunk::reject`](crate::Chunk::reject).
-    pub fn scan_with_rejects(mut self) -> Scan {
-        for Member { shape, .. } in &mut self.shape.members {
-            shape.kept = shape.is_mixed().then_some(Evidence::NONE);
-        }
-        self.scan()
+        self.seen.typing
     }
 
     /// After a whole [`scan_with_rejects`](Self::scan_with_rejects), types the top-level columns that
@@ -206,23 +172,6 @@ impl Reader {
         is_replayable && members.fold(false, |any, member| member.shape.narrow_to_kept() | any)
     }
 
-    /// Reads everything into memory, on this thread. The first faulty record is an error.
-    pub fn read_all(self) -> Result<Vec<RecordBatch>, ReadError> {
-        self.read_in_chunks(ChunkSize::default())
-    }
-
-    /// As [`read_all`](Self::read_all), with batches of a chosen size.
-    pub fn read_in_chunks(mut self, size: ChunkSize) -> Result<Vec<RecordBatch>, ReadError> {
-        loop {
-            self.schema()?;
-            let scan = self.scan();
-            match collect(&scan, size) {
-                Err(ReadError::Widened) => self = scan.settle(1, &|| false)?,
-                batches => return batches,
-            }
-        }
-    }
-
     /// The size of all sources as stored, if it is known.
     pub fn size(&self) -> Option<u64> {
         self.sources.iter().map(Source::size).sum()
@@ -230,7 +179,7 @@ impl Reader {
 
     /// As [`size`](Self::size), if the sources read so far are plain text.
     pub fn text_size(&self) -> Option<u64> {
-        let is_plain_text = self.typing != Typing::Declared && !self.has_compression;
+        let is_plain_text = self.seen.typing != Typing::Declared && !self.seen.has_compression;
         if is_plain_text { self.size() } else { None }
     }
 
@@ -241,12 +190,12 @@ impl Reader {
 
     /// Whether records that have not been read could still add a column or change a type.
     pub fn may_widen(&self) -> bool {
-        self.is_replayable() && (self.typing != Typing::Declared || self.sources.len() > 1)
+        self.is_replayable() && (self.seen.typing != Typing::Declared || self.sources.len() > 1)
     }
 
     /// Whether a header or a schema lists the columns. In plain JSON, any key may be left out.
     pub fn declares_columns(&self) -> bool {
-        self.typing != Typing::Json || self.options.json_schema.is_some()
+        self.seen.typing != Typing::Json || self.options.json_schema.is_some()
     }
 
     /// The dotted names of the columns that have shown no value, and so have no type of their own.
@@ -256,38 +205,8 @@ impl Reader {
 
     /// What the user should know about how the input was read.
     pub fn notes(&self) -> Vec<Note> {
-        [notes::on_files(&self.notes), notes::on_columns(&self.shape)].concat()
+        [notes::on_files(&self.seen.notes), notes::on_columns(&self.shape)].concat()
     }
-}
-
-/// Only the values tell whether nanoseconds are needed, which can take a second pass.
-fn replayable_if_needed(source: Source) -> Result<Source, ReadError> {
-    let Content::BatchStream(schema, reader) = &source.content else { return Ok(source) };
-    if !has_nanos(&DataType::Struct(schema.fields().clone())) {
-        return Ok(source);
-    }
-    match reader.take() {
-        Some(reader) => spooled(&source.name, reader),
-        None => Ok(source),
-    }
-}
-
-fn collect(scan: &Scan, size: ChunkSize) -> Result<Vec<RecordBatch>, ReadError> {
-    let mut batches = Vec::new();
-    while let Some(mut chunk) = scan.next_chunk(size) {
-        while let Some(batch) = chunk.next_batch()? {
-            if let Some(RowFault { row, fault }) = batch.faults.into_iter().next() {
-                return Err(ReadError::Record {
-                    position: chunk.position(row),
-                    fault: Box::new(fault),
-                });
-            }
-            if batch.records.num_rows() > 0 {
-                batches.push(batch.records);
-            }
-        }
-    }
-    Ok(batches)
 }
 
 pub(crate) fn void_as_text(field: &FieldRef) -> FieldRef {

@@ -38,7 +38,7 @@ pub enum Remedy {
     Backslashes(bool),
     /// Name this character, a comma or a point, as the decimal mark.
     DecimalMark(char),
-    /// Skip the lines that start with this text.
+    /// Skip the lines that start with this text, or none if it is empty.
     Comment(String),
     /// Name the text's encoding.
     Encoding,
@@ -86,6 +86,7 @@ impl fmt::Display for Remedy {
             Self::Backslashes(false) => f.write_str("take backslashes for plain text"),
             Self::DecimalMark(',') => f.write_str("take commas for decimal marks"),
             Self::DecimalMark(_) => f.write_str("take points for decimal marks"),
+            Self::Comment(start) if start.is_empty() => f.write_str("take every line for a record"),
             Self::Comment(start) => write!(f, "skip the lines that start with {start:?}"),
             Self::Encoding => f.write_str("name its encoding"),
             Self::Format(Some(format)) => write!(f, "read it as {format}"),

@@ -179,7 +179,7 @@ fn a_new_column_is_pointed_out() {
 fn a_rejected_record_has_no_say_in_the_types() {
     let rows: String = (0..60_000).map(|id| format!("{id},2025-01-01,1.5,{id}\n")).collect();
     let header = "id,day,amount,code\n";
-    let csv = format!("{header}{rows}{header}7,2025-01-01,2,x7\nTotal,,\"90,002\",\n");
+    let csv = format!("{header}{rows}ID,Day,Amount,Code\n7,2025-01-01,2,x7\nTotal,,\"90,002\",\n");
     let json = r#"{"id":1,"day":"2025-01-01","amount":1.5,"code":"7"}
                   {"id":"?","day":"soon","amount":[],"code":7} {"amount":{},"code":7}"#;
     for (input, written) in [(csv.as_str(), 60_001), (json, 1)] {
@@ -334,7 +334,9 @@ fn a_repeated_load_puts_clashing_columns_where_they_were() {
 fn a_date_format_drops_nanoseconds_only_beside_a_type() {
     let input = "at\n01/02/2025 10:00:00.123456789";
     let format = "--date-format at=dd/MM/yyyy~HH:mm:ss.SSSSSSSSS";
-    Lake::new().refuse(input, format, 1, &["--type at=timestamp_ntz_ns"]);
+    assert_eq!(Lake::with(input, format).rows("at"), ["2025-02-01T10:00:00.123456789"]);
+    let in_micros = Lake::with("at\n2025-02-01T10:00:00", FLAT);
+    in_micros.refuse(input, format, 1, &["--type at=timestamp_ntz"]);
     for (name, fraction) in [("timestamp_ntz_ns", "123456789"), ("timestamp_ntz", "123456")] {
         let lake = Lake::with(input, &format!("{format} --type at={name}"));
         assert_eq!(lake.rows("at"), [format!("2025-02-01T10:00:00.{fraction}")]);

@@ -201,11 +201,9 @@ impl Compaction<'_> {
             hidden.iter().fold(source, |source: Source, (key, name)| source.with_renamed(key, name))
         };
         let sources = sources.into_iter().map(renamed).collect();
-        let options = ReadOptions {
-            format: Some(Format::Parquet),
-            time_zone: history.partitioning.time_zone,
-            ..ReadOptions::default()
-        };
+        let mut options = ReadOptions::default();
+        (options.format, options.time_zone) =
+            (Some(Format::Parquet), history.partitioning.time_zone);
         let reader = self
             .run
             .blocking(move || Ok(Reader::open(sources, options)?.with_void_as_text()))

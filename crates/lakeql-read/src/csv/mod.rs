@@ -1,8 +1,9 @@
 //! Separated values.
 
-mod dialect;
+mod backslashes;
+pub(crate) mod dialect;
+pub(crate) mod header;
 mod quoting;
-mod tokenizer;
-
-pub(crate) use dialect::Dialect;
-pub(crate) use tokenizer::tokenize;
+mod rows;
+mod sample;
+pub(crate) mod tokenizer;

@@ -2,34 +2,50 @@
 //!
 //! A quote opens a field only at the field's start. Anywhere else it is text, as in `5" nail`.
 
-use memchr::{memchr, memchr_iter, memchr2, memrchr_iter, memrchr2};
+use memchr::{memchr, memchr_iter, memchr2, memmem, memrchr_iter, memrchr2};
 
-use crate::ReadError;
-use crate::text::search::{equals, mask};
-use crate::text::stream::Pending;
+use crate::cells::search::{equals, mask};
+use crate::options::ReadOptions;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Quoting {
     pub(crate) delimiter: u8,
     /// Whether spaces after a separator belong to it.
     pub(crate) skips_spaces: bool,
-    /// As [`ReadOptions::quotes`](crate::ReadOptions::quotes).
+    /// As [`ReadOptions::quotes`].
     pub(crate) quotes: Option<bool>,
+    /// As [`ReadOptions::backslash_escapes`].
+    pub(crate) escapes: Option<bool>,
 }
 
 impl Quoting {
-    /// The length of the whole rows that are pending. Reads on until there is one.
-    pub(crate) fn whole_rows(self, pending: &mut Pending) -> Result<usize, ReadError> {
-        while !pending.is_last {
-            if let Some(length) = self.last_row_end(&pending.text) {
-                return Ok(length);
-            }
-            pending.extend()?;
+    /// `start` is the text's first rows.
+    pub(super) fn new(
+        delimiter: u8,
+        skips_spaces: bool,
+        options: &ReadOptions,
+        start: &[u8],
+    ) -> Self {
+        let mut quoting = Self {
+            delimiter,
+            skips_spaces,
+            quotes: options.quotes,
+            escapes: options.backslash_escapes,
+        };
+        // A dump that encloses its fields escapes the quotes within them. Any other leaves them bare.
+        let encloses = || start.starts_with(b"\"") || memmem::find(start, b"\\\"").is_some();
+        if quoting.escapes == Some(true) && quoting.is_for_dumps() && quoting.quotes.is_none() {
+            quoting.quotes = Some(encloses());
         }
-        Ok(pending.text.len())
+        quoting
     }
 
-    fn last_row_end(self, mut text: &[u8]) -> Option<usize> {
+    /// Whether the separator is one that databases use without quotes.
+    pub(super) fn is_for_dumps(self) -> bool {
+        matches!(self.delimiter, b'\t' | 1)
+    }
+
+    pub(super) fn last_row_end(self, mut text: &[u8]) -> Option<usize> {
         loop {
             text = &text[..=memrchr2(b'\n', b'\r', text)?];
             // A lone quote after ordinary text either closes a field or is stray. No field is open
@@ -98,7 +114,7 @@ impl Quoting {
         self.has_quotes() && last.is_none_or(|&byte| self.ends_field(byte))
     }
 
-    fn ends_field(self, byte: u8) -> bool {
+    pub(super) fn ends_field(self, byte: u8) -> bool {
         byte == self.delimiter || byte == b'\n' || byte == b'\r'
     }
 }

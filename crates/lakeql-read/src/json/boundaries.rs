@@ -2,7 +2,7 @@
 
 use wide::u8x16;
 
-use crate::text::search::{equals, mask};
+use crate::cells::search::{equals, mask};
 
 /// The last line break between `}` and `{`. Valid JSON has one only between records.
 pub(super) fn last_line_gap(text: &[u8]) -> Option<usize> {
@@ -17,8 +17,25 @@ pub(super) fn last_line_gap(text: &[u8]) -> Option<usize> {
     }
 }
 
+/// The last `{"` that follows a `}` directly. Within a string, its quote would be the closing one.
+pub(super) fn last_gap_within_line(text: &[u8]) -> Option<usize> {
+    let opens_key =
+        |at: &usize| text.get(at + 3).is_some_and(|byte| !b",:}] \t\r\n".contains(byte));
+    memchr::memmem::rfind_iter(text, b"}{\"").find(opens_key).map(|at| at + 1)
+}
+
+/// Where the brackets of the object at the start of `line` close.
+pub(super) fn object_end(line: &[u8]) -> Option<usize> {
+    first_outside_brackets(line, b'}').map(|at| at + 1)
+}
+
 /// Where the brackets of an array's first element close, if another element follows.
 pub(super) fn first_element_end(text: &[u8]) -> Option<usize> {
+    first_outside_brackets(text, b',').map(|at| text[..at].trim_ascii_end().len())
+}
+
+/// The first `wanted` byte after which no bracket or string is open.
+fn first_outside_brackets(text: &[u8], wanted: u8) -> Option<usize> {
     let (mut depth, mut in_string) = (0_usize, false);
     let mut bytes = text.iter().enumerate();
     while let Some((at, byte)) = bytes.next() {
@@ -27,8 +44,10 @@ pub(super) fn first_element_end(text: &[u8]) -> Option<usize> {
             (b'"', _) => in_string = !in_string,
             (b'{' | b'[', false) => depth += 1,
             (b'}' | b']', false) => depth = depth.checked_sub(1)?,
-            (b',', false) if depth == 0 => return Some(text[..at].trim_ascii_end().len()),
             _ => {}
+        }
+        if *byte == wanted && depth == 0 && !in_string {
+            return Some(at);
         }
     }
     None

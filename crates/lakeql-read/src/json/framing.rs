@@ -1,283 +1,260 @@
-//! Finds the records of a JSON input, in whatever array or object wraps them.
+//! Cuts a JSON input into runs of whole records.
+//!
+//! Whatever wraps the records is overwritten with spaces. One run can so span many pages, and its
+//! lines keep their numbers.
 
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::{Deserializer, Map, Value};
+use std::io::Read;
 
-use super::boundaries::{Brackets, last_line_gap};
-use crate::text::chunk::{Grammar, TextChunk};
-use crate::text::stream::Pending;
-use crate::{Format, Note, ReadError, ReadOptions, Remedy};
+use serde::de::IgnoredAny;
+use serde_json::{Deserializer, json};
 
-/// How far into a wrapping object its array may start.
-const ENVELOPE_BYTES: usize = 1 << 20;
-/// Keys under which APIs put their records, whatever stands beside them.
-const RECORD_KEYS: [&str; 6] = ["data", "features", "records", "results", "rows", "value"];
-/// Keys under which an empty array is a page without records, if the rest describes a response.
-const PAGE_KEYS: [&str; 4] = ["items", "entries", "elements", "objects"];
-/// Words in the keys that describe a response rather than a record.
-const ENVELOPE_WORDS: &str = "count cursor error errors generated limit link links meta metadata \
-    more next offset ok page pages pagination paging prev previous schema status success total \
-    version";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum RecordStyle {
-    /// Objects one after another.
-    Sequence,
-    Elements,
-    Features,
-}
+use super::boundaries::{Brackets, last_gap_within_line, last_line_gap};
+use super::envelope::{
+    column_names, data_beside, first_in_array, first_value, locate, only_describes_response,
+};
+pub(crate) use super::layout::Objects;
+use super::layout::{Layout, Pages, detect, page_or_record};
+use super::tokenizer::RecordStyle;
+use crate::error::ReadError;
+use crate::options::ReadOptions;
+use crate::pending::Pending;
+use crate::remedy::{Note, Remedy};
 
 pub(crate) struct Framing {
-    style: RecordStyle,
-    wrapper: Option<Wrapper>,
-    is_done: bool,
+    pages: Option<Pages>,
+    place: Place,
+    pub(crate) style: RecordStyle,
+    /// Whether the caller has named the values of rows that are arrays.
+    has_stated_columns: bool,
 }
 
-/// Where the array lies in the objects around it.
-struct Wrapper {
-    key: String,
-    depth: usize,
-    /// Whether the array is surely the records.
-    is_certain: bool,
+enum Place {
+    /// Among records that nothing wraps.
+    Sequence,
+    /// Before the next array or page.
+    Between,
+    /// In an array of records, which these keys lead to.
+    InArray(Vec<String>),
+    /// In the rest of its page.
+    AfterArray(Vec<String>),
+    Done,
+}
+
+/// How far a step has turned the text into bare records.
+enum Step {
+    To(usize),
+    /// That far, and it cannot go on with this text.
+    StuckAt(usize),
 }
 
 impl Framing {
-    /// Consumes everything up to the first record.
     pub(crate) fn read_start(
         pending: &mut Pending,
-        format: Format,
+        objects: Objects,
         options: &ReadOptions,
         notes: &mut Vec<Note>,
     ) -> Result<Self, ReadError> {
-        let mut framing = Self { style: RecordStyle::Sequence, wrapper: None, is_done: false };
-        match first_token(pending)? {
-            // Among lines, `[INFO] started` is one faulty record.
-            Some(b'[')
-                if format == Format::Ndjson
-                    && !matches!(pending.text[1..].trim_ascii_start(), [b'{' | b']', ..]) => {}
-            Some(b'[') => {
-                pending.take(1);
-                framing.style = RecordStyle::Elements;
-            }
-            Some(b'{') if format == Format::Json || options.records.is_some() => {
-                pending.fill(ENVELOPE_BYTES)?;
-                framing.open_wrapper(pending, options.records.as_deref(), notes)?;
-            }
-            _ => {}
+        let mut style = options
+            .columns
+            .as_deref()
+            .map_or(RecordStyle::Elements, |names| RecordStyle::Rows(names.into()));
+        let (place, pages) = match detect(pending, objects, options, notes)? {
+            Layout::Sequence => (Place::Sequence, None),
+            Layout::Empty => (Place::Done, None),
+            Layout::Arrays => (Place::Between, None),
+            Layout::Pages(pages) => (Place::Between, Some(pages)),
+        };
+        if matches!(place, Place::Sequence) {
+            style = RecordStyle::Sequence;
+        } else if pages.as_ref().is_some_and(|pages| pages.is_geojson) {
+            style = RecordStyle::Features;
         }
-        Ok(framing)
+        if pages.as_ref().is_some_and(|pages| pages.in_array) {
+            pending.take(pending.text.len() - pending.text.trim_ascii_start().len() + 1);
+        }
+        Ok(Self { pages, place, style, has_stated_columns: options.columns.is_some() })
     }
 
-    fn open_wrapper(
+    /// The length of the whole records that are pending. Reads on until there is one.
+    pub(crate) fn whole_records(
         &mut self,
         pending: &mut Pending,
-        wanted: Option<&str>,
-        notes: &mut Vec<Note>,
-    ) -> Result<(), ReadError> {
-        let mut values = Deserializer::from_slice(&pending.text).into_iter::<IgnoredAny>();
-        let is_one_of_many = matches!(values.next(), Some(Ok(_))) && values.next().is_some();
-        let text = &pending.text[..];
-        let find = |is_records: &dyn Fn(&str, Option<u8>) -> bool| find_array(text, is_records);
-        let found = match wanted {
-            _ if is_one_of_many => None,
-            Some(wanted) => array_at(text, wanted),
-            None => find(&|key, first| RECORD_KEYS.contains(&key) && first == Some(b'{'))
-                .or_else(|| find(&|key, first| RECORD_KEYS.contains(&key) && first == Some(b']')))
-                .or_else(|| find(&|_, first| first == Some(b'{')))
-                .or_else(|| empty_page(text)),
-        };
-        let Some(Array { key, depth, items }) = found else {
-            return match wanted {
-                Some(key) => Err(ReadError::format(
-                    &pending.file,
-                    format!("it is not one object with an array under {key:?}"),
-                )),
-                None => Ok(()),
+    ) -> Result<Option<usize>, ReadError> {
+        let mut ready = 0;
+        loop {
+            let step = match &self.place {
+                Place::Done => return Ok(Some(ready).filter(|&ready| ready > 0)),
+                Place::Sequence => self.in_sequence(pending),
+                Place::Between => self.between(pending, ready)?,
+                Place::InArray(keys) => self.in_array(keys.clone(), pending, ready)?,
+                Place::AfterArray(keys) => self.after_array(&keys.clone(), pending, ready)?,
             };
-        };
-        let is_certain = wanted.is_some() || RECORD_KEYS.contains(&key.as_str());
-        if !is_certain {
-            let before = members(text).take_while(|(_, value)| value.len() > items.len() + 1);
-            check_siblings(&pending.file, &key, before.map(|(key, _)| key))?;
+            match step {
+                Step::To(end) => ready = end,
+                Step::StuckAt(0) => pending.extend()?,
+                Step::StuckAt(end) => return Ok(Some(end)),
+            }
         }
-        let has = |text: &str| memchr::memmem::find(&pending.text, text.as_bytes()).is_some();
-        let is_geojson = key == "features"
-            && (has("\"FeatureCollection\"") || (has("\"Feature\"") && has("\"geometry\"")));
-        self.style = if is_geojson { RecordStyle::Features } else { RecordStyle::Elements };
-        if wanted.is_none() && !is_geojson {
-            let text = format!(
-                "{}: the records are the array under {key:?}; nothing beside it is loaded",
-                pending.file
-            );
-            notes.push(Note::new(text, []));
-        }
-        self.wrapper = Some(Wrapper { key, depth, is_certain });
-        pending.take(text.len() - items.len());
-        Ok(())
     }
 
-    pub(crate) fn next_chunk(
-        &mut self,
-        pending: &mut Pending,
-    ) -> Result<Option<TextChunk>, ReadError> {
-        let grammar = Grammar::Json(self.style);
-        while !self.is_done {
-            if self.style == RecordStyle::Sequence {
-                self.is_done = pending.is_last;
-                let text = &pending.text;
-                let end = if self.is_done {
-                    Some(text.len())
-                } else {
-                    last_line_gap(text).or_else(|| Brackets::scan(text).last_value_end)
-                };
-                if let Some(end) = end {
-                    return Ok(Some(pending.chunk(end, grammar)));
-                }
-            } else {
-                let brackets = Brackets::scan(&pending.text);
-                if let Some(end) = brackets.array_end {
-                    let chunk = pending.chunk(end, grammar);
-                    self.read_end(pending)?;
-                    return Ok(Some(chunk));
-                } else if let Some(end) = brackets.last_value_end {
-                    return Ok(Some(pending.chunk(end, grammar)));
-                } else if pending.is_last {
-                    let message = format!(
-                        "the array is not closed after line {}; is the file cut short?",
-                        pending.position().line
+    fn in_sequence(&mut self, pending: &Pending) -> Step {
+        let text = &pending.text;
+        if pending.is_last {
+            self.place = Place::Done;
+            return Step::To(text.len());
+        }
+        let end = last_line_gap(text).or_else(|| last_gap_within_line(text));
+        Step::StuckAt(end.or_else(|| Brackets::scan(text).last_value_end).unwrap_or(0))
+    }
+
+    fn between(&mut self, pending: &mut Pending, at: usize) -> Result<Step, ReadError> {
+        let rest = pending.text[at..].trim_ascii_start();
+        let start = pending.text.len() - rest.len();
+        let in_array = self.pages.as_ref().is_some_and(|pages| pages.in_array);
+        let length = match (rest, &mut self.pages) {
+            ([] | [b'n'] | [b'n', _] | [b'n', _, _], _) if !pending.is_last => {
+                return Ok(Step::StuckAt(start));
+            }
+            ([], _) if in_array => return Err(cut_short(pending, start)),
+            ([], _) => {
+                self.place = Place::Done;
+                0
+            }
+            ([b'n', b'u', b'l', b'l', ..], _) => 4,
+            ([b',', ..], _) if in_array => 1,
+            ([b']', ..], Some(pages)) if in_array => {
+                pages.in_array = false;
+                1
+            }
+            ([b'[', ..], None) => {
+                self.place = Place::InArray(Vec::new());
+                1
+            }
+            ([b'{', ..], Some(_)) => match self.enter_page(pending, start)? {
+                Some(length) => length,
+                None => return Ok(Step::StuckAt(start)),
+            },
+            _ => return Err(unexpected_text(pending, start)),
+        };
+        Ok(Step::To(blank(pending, start, length)))
+    }
+
+    /// The length of the page at `start` up to its first record, if that much can be told.
+    fn enter_page(&mut self, pending: &Pending, start: usize) -> Result<Option<usize>, ReadError> {
+        let (Some(Pages { key, is_certain, .. }), text) = (&self.pages, &pending.text[start..])
+        else {
+            return Ok(None);
+        };
+        let whole = || first_value::<IgnoredAny>(text).map(|(_, rest)| text.len() - rest.len());
+        let found = locate(text, key);
+        let check = |length: usize, keys: &[String]| match data_beside(&text[..length], keys)
+            .filter(|_| !is_certain)
+        {
+            Some(beside) => Err(page_or_record(&pending.file, key, Some(&beside))),
+            None => Ok(Some(length)),
+        };
+        let Some((keys, array)) =
+            found.clone().filter(|(_, value)| first_in_array(value).is_some())
+        else {
+            return match (whole(), found) {
+                (Err(true), _) if pending.is_last => Err(cut_short(pending, start)),
+                (Err(true), _) => Ok(None),
+                (Ok(length), Some((keys, [b'n', ..]))) => check(length, &keys),
+                (Ok(length), None) if only_describes_response(text, key) => Ok(Some(length)),
+                _ => {
+                    let why = format!(
+                        "the object at line {} has no array under {key:?}",
+                        pending.line_at(start)
                     );
-                    return Err(ReadError::format(&pending.file, message));
+                    Err(ReadError::ambiguous(
+                        &pending.file,
+                        why,
+                        Vec::from_iter((!is_certain).then_some(Remedy::WholeObjects)),
+                    ))
                 }
-            }
-            pending.extend()?;
-        }
-        Ok(None)
-    }
-
-    /// Consumes the array's closing bracket and checks what follows it.
-    fn read_end(&mut self, pending: &mut Pending) -> Result<(), ReadError> {
-        let unexpected = |pending: &Pending| {
-            let message = format!(
-                "unexpected text at line {}, after the array of records",
-                pending.position().line
-            );
-            ReadError::format(&pending.file, message)
-        };
-        if pending.take(1) != b"]" {
-            return Err(unexpected(pending));
-        }
-        self.is_done = true;
-        let Some(Wrapper { key, depth, is_certain }) = &self.wrapper else {
-            return match first_token(pending)? {
-                None => Ok(()),
-                Some(b'[') => {
-                    pending.take(1);
-                    self.is_done = false;
-                    Ok(())
-                }
-                Some(_) => Err(unexpected(pending)),
             };
         };
-        while !pending.is_last {
-            pending.extend()?;
+        if first_in_array(array) == Some(b'[') && !self.has_stated_columns {
+            match column_names(text, &keys).map(RecordStyle::Rows) {
+                // The records before it are read by other names.
+                Some(style) if style != self.style && start > 0 => return Ok(None),
+                Some(style) => self.style = style,
+                None if whole() == Err(true) && !pending.is_last => return Ok(None),
+                None => {}
+            }
         }
-        let rest = [&br#"{"":"#.repeat(*depth)[..], b"0", &pending.text].concat();
-        let after: Map<String, Value> =
-            serde_json::from_slice(&rest).map_err(|_| unexpected(pending))?;
-        if *is_certain {
-            Ok(())
-        } else {
-            check_siblings(&pending.file, key, after.keys().skip(1).cloned())
+        let length = check(text.len() - array.len() + 1, &keys)?;
+        self.place = Place::InArray(keys);
+        Ok(length)
+    }
+
+    fn in_array(
+        &mut self,
+        keys: Vec<String>,
+        pending: &mut Pending,
+        at: usize,
+    ) -> Result<Step, ReadError> {
+        let brackets = Brackets::scan(&pending.text[at..]);
+        let Some(end) = brackets.array_end.map(|end| at + end) else {
+            let end = at + brackets.last_value_end.unwrap_or(0);
+            return if end == 0 && pending.is_last {
+                Err(cut_short(pending, 0))
+            } else {
+                Ok(Step::StuckAt(end))
+            };
+        };
+        if pending.text[end] != b']' {
+            return Err(unexpected_text(pending, end));
         }
+        pending.text[end] = b',';
+        self.place = if keys.is_empty() { Place::Between } else { Place::AfterArray(keys) };
+        Ok(Step::To(end + 1))
+    }
+
+    fn after_array(
+        &mut self,
+        keys: &[String],
+        pending: &mut Pending,
+        at: usize,
+    ) -> Result<Step, ReadError> {
+        // With a stand-in for its start, the rest of the page parses as an object.
+        let start: String =
+            keys.iter().map(|key| format!("{{{}:", json!(key))).chain(["[]".into()]).collect();
+        let rest = &pending.text[at..];
+        let mut values =
+            Deserializer::from_reader(start.as_bytes().chain(rest)).into_iter::<IgnoredAny>();
+        let length = match values.next() {
+            Some(Ok(_)) => values.byte_offset() - start.len(),
+            Some(Err(error)) if error.is_eof() && !pending.is_last => return Ok(Step::StuckAt(at)),
+            _ => return Err(unexpected_text(pending, at)),
+        };
+        if let Some(pages) = self.pages.as_ref().filter(|pages| !pages.is_certain)
+            && let Some(beside) = data_beside(&[start.as_bytes(), &rest[..length]].concat(), keys)
+        {
+            return Err(page_or_record(&pending.file, &pages.key, Some(&beside)));
+        }
+        self.place = Place::Between;
+        Ok(Step::To(blank(pending, at, length)))
     }
 }
 
-/// Drops leading space and returns the byte after it.
-fn first_token(pending: &mut Pending) -> Result<Option<u8>, ReadError> {
-    loop {
-        let space = pending.text.len() - pending.text.trim_ascii_start().len();
-        if space > 0 {
-            pending.take(space);
-        }
-        if !pending.text.is_empty() || pending.is_last {
-            return Ok(pending.text.first().copied());
-        }
-        pending.extend()?;
-    }
+/// Overwrites all but the line breaks with spaces, and returns where that ends.
+fn blank(pending: &mut Pending, start: usize, length: usize) -> usize {
+    let text = &mut pending.text[start..start + length];
+    text.iter_mut().filter(|byte| !matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
+    start + length
 }
 
-/// The keys of the object at the start of `text`, each with the text from its value on.
-fn members(text: &[u8]) -> impl Iterator<Item = (String, &[u8])> {
-    fn parse<T: DeserializeOwned>(text: &[u8], then: u8) -> Option<(T, &[u8])> {
-        let mut values = Deserializer::from_slice(text).into_iter();
-        let value = values.next()?.ok()?;
-        let rest = text[values.byte_offset()..].trim_ascii_start().strip_prefix(&[then])?;
-        Some((value, rest.trim_ascii_start()))
-    }
-    let first = text.strip_prefix(b"{").and_then(|rest| parse(rest, b':'));
-    std::iter::successors(first, |(_, value)| parse(parse::<IgnoredAny>(value, b',')?.1, b':'))
+fn cut_short(pending: &Pending, at: usize) -> ReadError {
+    let why = format!(
+        "a bracket is not closed after line {}; is the file cut short?",
+        pending.line_at(at)
+    );
+    ReadError::format(&pending.file, why)
 }
 
-/// An array within the wrapping object.
-struct Array<'a> {
-    key: String,
-    /// The number of objects around it.
-    depth: usize,
-    /// The text after its bracket.
-    items: &'a [u8],
-}
-
-/// The first array whose key and first byte `is_records` accepts.
-fn find_array<'a>(
-    text: &'a [u8],
-    is_records: &dyn Fn(&str, Option<u8>) -> bool,
-) -> Option<Array<'a>> {
-    members(text).find_map(|(key, value)| {
-        let items = value.strip_prefix(b"[")?;
-        let is_records = is_records(&key, items.trim_ascii_start().first().copied());
-        is_records.then_some(Array { key, depth: 1, items })
-    })
-}
-
-fn array_at<'a>(text: &'a [u8], dotted: &str) -> Option<Array<'a>> {
-    find_array(text, &|key, _| key == dotted).or_else(|| {
-        members(text).find_map(|(key, value)| {
-            let within = array_at(value, dotted.strip_prefix(&key)?.strip_prefix('.')?)?;
-            Some(Array { depth: within.depth + 1, ..within })
-        })
-    })
-}
-
-/// Refuses to leave out what may be data.
-fn check_siblings(
-    file: &str,
-    key: &str,
-    mut siblings: impl Iterator<Item = String>,
-) -> Result<(), ReadError> {
-    let Some(sibling) = siblings.find(|key| !describes_response(key)) else { return Ok(()) };
-    let message = format!("it is one object, with {sibling:?} beside an array under {key:?}");
-    Err(ReadError::ambiguous(
-        file,
-        message,
-        [Remedy::Records(key.to_owned()), Remedy::WholeObjects],
-    ))
-}
-
-fn describes_response(key: &str) -> bool {
-    words(key).iter().any(|word| ENVELOPE_WORDS.split(' ').any(|known| known == word))
-}
-
-/// The array of a response without records, as in `{"items": [], "total": 0}`.
-fn empty_page(text: &[u8]) -> Option<Array<'_>> {
-    let array = find_array(text, &|key, first| first == Some(b']') && PAGE_KEYS.contains(&key))?;
-    members(text).all(|(key, _)| key == array.key || describes_response(&key)).then_some(array)
-}
-
-/// The lower-case words of a key such as `totalCount` or `@odata.next_link`.
-fn words(key: &str) -> Vec<String> {
-    let characters: Vec<char> = key.chars().collect();
-    let is_one_word = |a: &char, b: &char| {
-        a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase())
-    };
-    characters.chunk_by(is_one_word).map(|word| String::from_iter(word).to_lowercase()).collect()
+fn unexpected_text(pending: &Pending, at: usize) -> ReadError {
+    let why =
+        format!("unexpected text at line {}, after the array of records", pending.line_at(at));
+    ReadError::format(&pending.file, why)
 }

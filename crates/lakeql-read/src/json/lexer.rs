@@ -2,8 +2,8 @@
 
 use wide::u8x16;
 
-use crate::text::cell::{Cell, Syntax};
-use crate::text::search::{equals, find};
+use crate::cells::cell::{Cell, Syntax};
+use crate::cells::search::{equals, find};
 
 /// What is wrong, and at which byte.
 pub(super) struct SyntaxError {
@@ -17,6 +17,14 @@ pub(super) enum Problem {
     RepeatedKey,
     TooDeep,
     TooSparse,
+    RowLength { found: usize, expected: usize },
+}
+
+/// The strings that had escapes, without them.
+#[derive(Default)]
+pub(super) struct Unescaped {
+    pub(super) bytes: Vec<u8>,
+    pub(super) has_lone_surrogate: bool,
 }
 
 /// A result and the position after it.
@@ -47,7 +55,7 @@ fn is_at_most(lanes: u8x16, limit: u8) -> u8x16 {
 
 /// The string whose opening quote is at `at`.
 #[inline(always)]
-pub(super) fn string(text: &[u8], at: usize, unescaped: &mut Vec<u8>) -> Lexed<Cell> {
+pub(super) fn string(text: &[u8], at: usize, unescaped: &mut Unescaped) -> Lexed<Cell> {
     let end = plain_run_end(text, at + 1);
     match text[end] {
         b'"' => Ok((Cell::new(Syntax::String, at + 1, end), end + 1)),
@@ -59,7 +67,7 @@ fn escaped_string(
     text: &[u8],
     mut from: usize,
     mut at: usize,
-    unescaped: &mut Vec<u8>,
+    Unescaped { bytes: unescaped, has_lone_surrogate }: &mut Unescaped,
 ) -> Lexed<Cell> {
     let start = text.len() + unescaped.len();
     loop {
@@ -72,7 +80,10 @@ fn escaped_string(
                 ));
             }
             (b'\\', b'u') => {
-                code_point(text, at).ok_or_else(|| expected("a whole Unicode escape", at))?
+                let (character, length) =
+                    code_point(text, at).ok_or_else(|| expected("a whole Unicode escape", at))?;
+                *has_lone_surrogate |= character.is_none();
+                (character.unwrap_or(char::REPLACEMENT_CHARACTER), length)
             }
             (b'\\', same @ (b'"' | b'\\' | b'/')) => (char::from(same), 2),
             (b'\\', b'n') => ('\n', 2),
@@ -93,7 +104,8 @@ fn escaped_string(
 }
 
 /// The character of the `\u` escape or pair of escapes at `at`, and the length that it takes.
-fn code_point(text: &[u8], at: usize) -> Option<(char, usize)> {
+/// Half a surrogate pair, as where JavaScript has cut a string, is no character.
+fn code_point(text: &[u8], at: usize) -> Option<(Option<char>, usize)> {
     let unit = |at: usize| {
         let digits = text[at..at + 6].strip_prefix(b"\\u")?;
         digits
@@ -101,10 +113,9 @@ fn code_point(text: &[u8], at: usize) -> Option<(char, usize)> {
             .try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
     };
     let first = unit(at)?;
-    match char::from_u32(first.into()) {
-        Some(character) => Some((character, 6)),
-        None => Some((char::decode_utf16([first, unit(at + 6)?]).next()?.ok()?, 12)),
-    }
+    let pair = || char::decode_utf16([first, unit(at + 6)?]).next()?.ok();
+    let character = char::from_u32(first.into()).or_else(pair);
+    Some((character, 6 * character.map_or(1, char::len_utf16)))
 }
 
 #[inline(always)]
@@ -149,16 +160,4 @@ fn non_finite_end(text: &[u8], at: usize) -> Result<usize, SyntaxError> {
         .into_iter()
         .find(|word| text[at..].starts_with(word.as_bytes()));
     word.map(|word| at + word.len()).ok_or_else(|| expected("a value", at))
-}
-
-/// Copies valid JSON without the space between its tokens, and returns the length.
-pub(crate) fn minify(json: &[u8], out: &mut [u8]) -> usize {
-    let (mut length, mut in_string, mut is_escaped) = (0, false, false);
-    for &byte in json {
-        out[length] = byte;
-        length += usize::from(in_string || !byte.is_ascii_whitespace());
-        in_string ^= byte == b'"' && !is_escaped;
-        is_escaped = byte == b'\\' && !is_escaped;
-    }
-    length
 }

@@ -1,11 +1,10 @@
-//! JSON records: one after another, in an array, or as GeoJSON features.
+//! JSON records: one after another, in an array, in an API's pages, or as GeoJSON features.
 
 mod boundaries;
-mod framing;
+mod envelope;
+pub(crate) mod framing;
+mod layout;
 mod lexer;
-mod tokenizer;
+pub(crate) mod tokenizer;
 mod tree;
-
-pub(crate) use framing::{Framing, RecordStyle};
-pub(crate) use lexer::minify;
-pub(crate) use tokenizer::tokenize;
+mod values;

@@ -1,33 +1,41 @@
 //! Splits JSON records into columns of cells, in one pass.
 
-use super::RecordStyle;
-use super::boundaries::first_element_end;
-use super::lexer::{Lexed, Problem, SyntaxError, expected, literal, minify, skip_space, string};
-use super::tree::Node;
-use crate::fault::{Malformed, excerpt};
-use crate::shape::Shape;
-use crate::text::cell::{Cell, Records, Syntax};
-use crate::text::search::PADDING;
-use crate::{MAX_COLUMNS, MAX_DEPTH, RowFault};
+use std::sync::Arc;
 
-/// One list of objects with ever-changing keys could otherwise fill the memory with nulls.
-const MAX_NULLS_PER_RECORD: usize = 16 << 20;
+use super::boundaries::{first_element_end, object_end};
+use super::lexer::{Problem, SyntaxError, Unescaped, expected, skip_space};
+use super::tree::Node;
+use super::values::{End, Tokenizer};
+use crate::cells::cell::{Cell, Records, Syntax};
+use crate::cells::search::PADDING;
+use crate::cells::strings::minify;
+use crate::fault::{Malformed, RowFault, excerpt};
+use crate::shape::Shape;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum RecordStyle {
+    /// Objects one after another.
+    Sequence,
+    /// The objects of an array.
+    Elements,
+    /// The same, or arrays of values with these names.
+    Rows(Arc<[String]>),
+    Features,
+}
 
 /// After this many records, each column gets room for the rest at once.
 const ROWS_TO_JUDGE_BY: usize = 32;
 
-type End = Result<usize, SyntaxError>;
-
 pub(crate) fn tokenize(
     padded: &[u8],
-    style: RecordStyle,
+    style: &RecordStyle,
     shape: &Shape,
     max_cells: usize,
     records: &mut Records,
 ) -> Node {
     let length = padded.len() - PADDING;
     let mut root = Node::for_shape("", shape);
-    let unescaped = &mut records.unescaped;
+    let unescaped = Unescaped::default();
     let mut tokenizer = Tokenizer { text: padded, unescaped, columns: shape.width(), nulls: 0 };
     let mut at = records.resume_at;
     loop {
@@ -36,8 +44,10 @@ pub(crate) fn tokenize(
         if at >= length || row * tokenizer.columns + tokenizer.nulls > max_cells {
             break;
         }
-        if padded[at] == b',' {
-            at += 1;
+        if padded[at] != b'{'
+            && let Some(length) = no_record(&padded[at..])
+        {
+            at += length;
             continue;
         }
         let end = tokenizer.record(&mut root, at, row, style).unwrap_or_else(|error| {
@@ -53,8 +63,22 @@ pub(crate) fn tokenize(
         }
     }
     records.resume_at = at;
+    records.findings.lone_surrogate |= tokenizer.unescaped.has_lone_surrogate;
+    records.unescaped = tokenizer.unescaped.bytes;
     root.set_rows(records.spans.len());
     root
+}
+
+/// The length of a comma or a `null` between records.
+fn no_record(text: &[u8]) -> Option<usize> {
+    match text {
+        [b',', ..] => Some(1),
+        [b'n', b'u', b'l', b'l', rest @ ..] => {
+            let next = rest.iter().find(|byte| !matches!(byte, b' ' | b'\t'));
+            matches!(next, Some(0 | b'\n' | b'\r' | b',' | b'{')).then_some(4)
+        }
+        _ => None,
+    }
 }
 
 fn describe(text: &[u8], error: &SyntaxError) -> Malformed {
@@ -67,24 +91,16 @@ fn describe(text: &[u8], error: &SyntaxError) -> Malformed {
         Problem::RepeatedKey => Malformed::RepeatedKey { found },
         Problem::TooDeep => Malformed::TooDeep,
         Problem::TooSparse => Malformed::TooSparse,
+        Problem::RowLength { found, expected } => Malformed::RowLength { found, expected },
     }
-}
-
-struct Tokenizer<'a> {
-    text: &'a [u8],
-    unescaped: &'a mut Vec<u8>,
-    columns: usize,
-    /// A bound on the cells that absent keys add within lists.
-    nulls: usize,
 }
 
 impl Tokenizer<'_> {
     #[inline(always)]
-    fn record(&mut self, root: &mut Node, at: usize, row: usize, style: RecordStyle) -> End {
-        if self.text[at] != b'{' {
-            return Err(expected("an object", at));
-        }
+    fn record(&mut self, root: &mut Node, at: usize, row: usize, style: &RecordStyle) -> End {
         let end = match style {
+            RecordStyle::Rows(names) if self.text[at] == b'[' => self.row(root, at, row, names)?,
+            _ if self.text[at] != b'{' => return Err(expected("an object", at)),
             RecordStyle::Features => self.feature(root, at, row)?,
             _ => self.object(root, at, row, 1)?,
         };
@@ -95,10 +111,10 @@ impl Tokenizer<'_> {
 
     /// Where the malformed record at `start` ends, so that the next one can be read.
     #[cold]
-    fn malformed_end(&mut self, start: usize, style: RecordStyle) -> usize {
+    fn malformed_end(&mut self, start: usize, style: &RecordStyle) -> usize {
         let text = &self.text[..self.text.len() - PADDING];
         if let Ok(end) = self.skip(start, 0)
-            && (style != RecordStyle::Sequence || text[start] == b'{')
+            && (*style != RecordStyle::Sequence || text[start] == b'{')
         {
             return end;
         }
@@ -116,130 +132,46 @@ impl Tokenizer<'_> {
             .map(|at| start + at)
             .find(starts_record);
         let record = text[start..end.unwrap_or(text.len())].trim_ascii_end();
-        let element = (style != RecordStyle::Sequence).then(|| first_element_end(record));
-        start + element.flatten().unwrap_or(record.len()).max(1)
-    }
-
-    #[inline(always)]
-    fn value(&mut self, node: &mut Node, at: usize, row: usize, depth: usize) -> End {
-        let (cell, end) = match self.text[at] {
-            b'"' => string(self.text, at, self.unescaped)?,
-            b'{' | b'[' => self.container(node, at, row, depth + 1)?,
-            _ => literal(self.text, at)?,
+        let length = match style {
+            RecordStyle::Sequence => self.first_on_line(start, record),
+            _ => first_element_end(record),
         };
-        if node.cells.len() != row {
-            if node.cells.len() > row {
-                return Err(SyntaxError { at, problem: Problem::RepeatedKey });
-            }
-            node.cells.resize(row, Cell::default());
+        start + length.unwrap_or(record.len()).max(1)
+    }
+
+    /// The length of the malformed object at `start`, if other records follow it on its `line`.
+    fn first_on_line(&mut self, start: usize, line: &[u8]) -> Option<usize> {
+        let follows = |end: usize| line[end..].trim_ascii_start().first().copied();
+        if line.first() != Some(&b'{') {
+            return None;
+        } else if let Some(end) =
+            object_end(line).filter(|&end| matches!(follows(end), None | Some(b'{')))
+        {
+            return Some(end);
         }
-        node.cells.push(cell);
-        Ok(end)
-    }
-
-    fn container(&mut self, node: &mut Node, at: usize, row: usize, depth: usize) -> Lexed<Cell> {
-        let syntax = if self.text[at] == b'{' { Syntax::Object } else { Syntax::List };
-        let end = match syntax {
-            _ if node.is_opaque || depth > MAX_DEPTH => self.skip(at, depth - 1)?,
-            _ if node.cells.len() > row => {
-                return Err(SyntaxError { at, problem: Problem::RepeatedKey });
-            }
-            Syntax::Object if node.keys.is_some() => self.map(node, at, row, depth)?,
-            Syntax::Object => self.object(node, at, row, depth)?,
-            _ if node.keys.is_some() => self.skip(at, depth - 1)?,
-            _ => self.list(node, at, row, depth)?,
-        };
-        Ok((Cell::new(syntax, at, end), end))
-    }
-
-    /// Calls `element` at each element of the object or list that opens at `at`.
-    #[inline(always)]
-    fn elements(
-        &mut self,
-        at: usize,
-        close: u8,
-        mut element: impl FnMut(&mut Self, usize) -> End,
-    ) -> End {
-        let mut at = skip_space(self.text, at + 1);
-        if self.text[at] == close {
-            return Ok(at + 1);
-        }
-        loop {
-            at = element(self, at)?;
-            if self.text[at] != b',' {
-                at = skip_space(self.text, at);
-                match self.text[at] {
-                    b',' => {}
-                    byte if byte == close => return Ok(at + 1),
-                    _ => return Err(expected("a comma or a closing bracket", at)),
-                }
-            }
-            at = skip_space(self.text, at + 1);
-        }
-    }
-
-    fn object(&mut self, node: &mut Node, at: usize, row: usize, depth: usize) -> End {
-        let (mut previous, mut guess) = (None::<usize>, node.first);
-        self.elements(
-            at,
-            b'}',
-            #[inline(always)]
-            |this, at| {
-                // Keys nearly always come in the same order as last time, and then one compare finds each.
-                let (index, at) = match node
-                    .members
-                    .get(guess)
-                    .and_then(|member| member.key_end(this.text, at))
-                {
-                    Some(end) => (guess, end),
-                    None => {
-                        let (key, end) = this.key(at)?;
-                        let Some(index) = this.member(node, key, "") else {
-                            return this.skip(skip_space(this.text, end), depth);
-                        };
-                        *previous
-                            .map_or(&mut node.first, |previous| &mut node.members[previous].next) =
-                            index;
-                        (index, end)
-                    }
-                };
-                let member = &mut node.members[index];
-                (previous, guess) = (Some(index), member.next);
-                this.value(member, skip_space(this.text, at), row, depth)
-            },
-        )
-    }
-
-    fn list(&mut self, node: &mut Node, at: usize, row: usize, depth: usize) -> End {
-        let item = node.item.get_or_insert_default();
-        node.offsets.resize(row + 1, item.cells.len() as i32);
-        let nulls_before = self.nulls;
-        self.elements(at, b']', |this, at| {
-            let end = this.value(item, at, item.cells.len(), depth)?;
-            this.nulls += item.members.len().saturating_sub(end - at);
-            match this.nulls - nulls_before > MAX_NULLS_PER_RECORD {
-                true => Err(SyntaxError { at, problem: Problem::TooSparse }),
-                false => Ok(end),
-            }
+        // It is cut short. The next record is an object that can be no value, and is whole.
+        memchr::memmem::find_iter(line, b"{\"").find(|&next| {
+            let is_value =
+                matches!(line[..next].trim_ascii_end().last(), None | Some(b':' | b'[' | b','));
+            !is_value
+                && self.skip(start + next, 0).is_ok_and(|end| {
+                    end - start <= line.len() && matches!(follows(end - start), None | Some(b'{'))
+                })
         })
     }
 
-    /// An object whose keys are data, and not columns.
-    fn map(&mut self, node: &mut Node, at: usize, row: usize, depth: usize) -> End {
-        let (item, keys) = (node.item.get_or_insert_default(), node.keys.get_or_insert_default());
-        let first = item.cells.len();
-        node.offsets.resize(row + 1, first as i32);
-        let end = self.elements(at, b'}', |this, at| {
-            let (key, at) = this.key(at)?;
-            keys.push(key);
-            this.value(item, skip_space(this.text, at), item.cells.len(), depth)
+    /// A record that is an array of values.
+    fn row(&mut self, root: &mut Node, at: usize, row: usize, names: &[String]) -> End {
+        let mut found = 0;
+        let end = self.elements(at, b']', |this, at| {
+            found += 1;
+            let Some(name) = names.get(found - 1) else { return this.skip(at, 1) };
+            let (index, is_new) = root.member(name.as_bytes());
+            this.columns += usize::from(is_new);
+            this.value(&mut root.members[index], at, row, 1)
         })?;
-        let mut sorted: Vec<&[u8]> = keys[first..].iter().map(|&key| self.bytes(key)).collect();
-        sorted.sort_unstable();
-        match sorted.windows(2).any(|pair| pair[0] == pair[1]) {
-            true => Err(SyntaxError { at, problem: Problem::RepeatedKey }),
-            false => Ok(end),
-        }
+        let problem = Problem::RowLength { found, expected: names.len() };
+        if found == names.len() { Ok(end) } else { Err(SyntaxError { at, problem }) }
     }
 
     /// A GeoJSON feature: its properties are columns beside its `id` and `geometry`.
@@ -280,58 +212,10 @@ impl Tokenizer<'_> {
     }
 
     fn minified(&mut self, start: usize, end: usize) -> Cell {
-        let first = self.unescaped.len();
-        self.unescaped.resize(first + end - start, 0);
-        let length = minify(&self.text[start..end], &mut self.unescaped[first..]);
-        self.unescaped.truncate(first + length);
+        let first = self.unescaped.bytes.len();
+        self.unescaped.bytes.resize(first + end - start, 0);
+        let length = minify(&self.text[start..end], &mut self.unescaped.bytes[first..]);
+        self.unescaped.bytes.truncate(first + length);
         Cell::new(Syntax::String, self.text.len() + first, self.text.len() + first + length)
-    }
-
-    /// A key and its colon.
-    #[inline]
-    fn key(&mut self, at: usize) -> Lexed<Cell> {
-        if self.text[at] != b'"' {
-            return Err(expected("a quoted key", at));
-        }
-        let (key, end) = string(self.text, at, self.unescaped)?;
-        let colon = skip_space(self.text, end);
-        if self.text[colon] == b':' {
-            Ok((key, colon + 1))
-        } else {
-            Err(expected("a colon", colon))
-        }
-    }
-
-    fn bytes(&self, cell: Cell) -> &[u8] {
-        cell.bytes(self.text, self.unescaped)
-    }
-
-    /// The member for a key, unless the object has shown more keys than a table can have.
-    #[inline]
-    fn member(&mut self, node: &mut Node, key: Cell, prefix: &str) -> Option<usize> {
-        if node.members.len() > MAX_COLUMNS {
-            node.has_endless_keys = true;
-            return None;
-        }
-        let (index, is_new) = match prefix {
-            "" => node.member(self.bytes(key)),
-            _ => node.member(&[prefix.as_bytes(), self.bytes(key)].concat()),
-        };
-        self.columns += usize::from(is_new);
-        Some(index)
-    }
-
-    /// Checks the value at `at` and returns its end.
-    fn skip(&mut self, at: usize, depth: usize) -> End {
-        match self.text[at] {
-            b'{' | b'[' if depth >= MAX_DEPTH => Err(SyntaxError { at, problem: Problem::TooDeep }),
-            b'{' => self.elements(at, b'}', |this, at| {
-                let (_, at) = this.key(at)?;
-                this.skip(skip_space(this.text, at), depth + 1)
-            }),
-            b'[' => self.elements(at, b']', |this, at| this.skip(at, depth + 1)),
-            b'"' => string(self.text, at, self.unescaped).map(|(_, end)| end),
-            _ => literal(self.text, at).map(|(_, end)| end),
-        }
     }
 }

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use crate::shape::{Kind, Shape};
-use crate::text::cell::{Cell, Cells, Column, Syntax};
-use crate::text::search::load;
+use crate::cells::cell::{Cell, Cells, Column, Syntax};
+use crate::cells::search::load;
+use crate::shape::{Kind, Shape, Spelling};
 use crate::types::entry_types;
 
 /// One key's cells. A row that lacks the key is filled in when a later row has it.
@@ -42,6 +42,7 @@ impl Node {
             Kind::List => {
                 node.item = shape.item.as_ref().map(|item| Box::new(Self::for_shape("", item)));
             }
+            Kind::Scalar(_) if shape.may_be_list() => {}
             Kind::Scalar(data_type) => match entry_types(&data_type) {
                 Some((_, values)) => {
                     let values = Shape::of_type(values, shape.origin());
@@ -144,6 +145,7 @@ impl Node {
                 .map(|m| (m.name.as_str(), m.columns()))
                 .collect(),
             items: self.item.as_ref().map(|item| (Box::new(item.columns()), &self.offsets[..])),
+            spelling: Spelling::Exact,
             keys: Cells::strided(self.keys.as_deref().unwrap_or_default(), 1),
             has_endless_keys: self.has_endless_keys,
         }

@@ -1,61 +1,23 @@
 //! The records that one thread decodes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
-use arrow_schema::{ArrowError, Field, Fields, Schema};
+use arrow_array::ArrayRef;
+use arrow_schema::{Field, Fields};
 
-use super::{Scan, guarded};
+use super::pass::{Pass, Work, guarded};
+use crate::decoded::{Batch, Decoded};
+use crate::error::ReadError;
+use crate::fault::Position;
 use crate::lock::lock;
 use crate::shape::Shape;
+use crate::shape::outline::Outline;
 use crate::source::Source;
-use crate::text::chunk::TextChunk;
-use crate::typed::chunk::TypedChunk;
-use crate::{Position, ReadError, RowFault};
-
-pub(super) enum Work {
-    Text(TextChunk),
-    Typed(TypedChunk),
-    Failed(Option<ReadError>),
-}
-
-/// An array for each member of the shape that the records have.
-pub(crate) struct Decoded {
-    pub(crate) rows: usize,
-    pub(crate) arrays: Vec<Option<ArrayRef>>,
-    pub(crate) faults: Vec<RowFault>,
-}
-
-/// Some records in the scan's schema.
-#[derive(Debug)]
-pub struct Batch {
-    /// A row for each record, faulty ones too. A text column may be a dictionary with `i32` keys.
-    pub records: RecordBatch,
-    /// The faulty rows, in order and once each.
-    pub faults: Vec<RowFault>,
-}
-
-impl Decoded {
-    /// Columns that the records lack are null.
-    fn into_batch(self, fields: &Fields) -> Result<Batch, ArrowError> {
-        let Self { rows, mut arrays, mut faults } = self;
-        faults.sort_by_key(|fault| fault.row);
-        faults.dedup_by_key(|fault| fault.row);
-        arrays.resize(fields.len(), None);
-        let column = |(array, field): (Option<ArrayRef>, &Arc<Field>)| {
-            let array = array.unwrap_or_else(|| new_null_array(field.data_type(), rows));
-            (Field::new(field.name(), array.data_type().clone(), true), array)
-        };
-        let (fields, arrays): (Vec<_>, Vec<_>) = arrays.into_iter().zip(fields).map(column).unzip();
-        let schema = Arc::new(Schema::new(fields));
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(Batch { records: RecordBatch::try_new_with_options(schema, arrays, &options)?, faults })
-    }
-}
 
 /// Consecutive records of one source, not yet decoded.
 pub struct Chunk<'a> {
-    pub(super) scan: &'a Scan,
+    pub(super) pass: &'a Pass,
     pub(super) source: &'a Source,
     source_index: usize,
     pub(super) sequence: u64,
@@ -65,10 +27,10 @@ pub struct Chunk<'a> {
 }
 
 impl<'a> Chunk<'a> {
-    pub(super) fn new(scan: &'a Scan, source_index: usize, sequence: u64, work: Work) -> Self {
-        let source = &scan.reader.sources[source_index];
-        let shape = lock(&scan.shape).clone();
-        Self { scan, source, source_index, sequence, work, shape, is_declared: false }
+    pub(super) fn new(pass: &'a Pass, source_index: usize, sequence: u64, work: Work) -> Self {
+        let source = &pass.reader.sources[source_index];
+        let shape = lock(&pass.shape).clone();
+        Self { pass, source, source_index, sequence, work, shape, is_declared: false }
     }
 
     /// The chunk's place in the input, from 0 and without gaps.
@@ -97,27 +59,38 @@ impl<'a> Chunk<'a> {
     /// Decodes the next batch.
     pub fn next_batch(&mut self) -> Result<Option<Batch>, ReadError> {
         let decoded = self.decode()?;
-        let may_be_settled_later = !self.scan.reader.is_surveyed
-            && decoded.as_ref().is_some_and(|decoded| !decoded.faults.is_empty())
-            && self.shape.has_doubtful_comma();
-        if self.shape.fields() != self.scan.fields || may_be_settled_later {
+        let mut faults = decoded.iter().flat_map(|decoded| &decoded.faults);
+        let is_in_doubt = !self.pass.reader.is_surveyed
+            && matches!(self.work, Work::Text(_))
+            && faults.any(|found| found.fault.may_be_settled_later());
+        let is_outdated = self.shape.outline() != self.pass.outline;
+        if is_outdated || is_in_doubt {
+            self.pass.needs_survey.fetch_or(!is_outdated, Relaxed);
             self.survey()?;
             return Err(ReadError::Widened);
         }
         let batch = match decoded {
-            Some(decoded) => decoded.into_batch(&self.scan.fields),
-            None if self.share() == self.scan.fields => return Ok(None),
+            Some(decoded) => decoded.into_batch(&self.pass.outline.fields),
+            None if self.share() == self.pass.outline => return Ok(None),
             None => return Err(ReadError::Widened),
         };
         let mut batch = batch.map_err(|error| ReadError::format(&self.source.name, error))?;
-        if self.scan.reader.void_as_text {
+        if self.pass.reader.void_as_text {
             let fields: Fields =
                 batch.records.schema().fields().iter().map(crate::reader::void_as_text).collect();
             let convert = |(array, field): (&ArrayRef, &Arc<Field>)| match array.data_type()
                 == field.data_type()
             {
                 true => array.clone(),
-                false => crate::convert(array, field.data_type(), "", crate::Tz::UTC).0,
+                false => {
+                    crate::typed::convert::convert(
+                        array,
+                        field.data_type(),
+                        "",
+                        lakeql_partition::Tz::UTC,
+                    )
+                    .0
+                }
             };
             let arrays =
                 batch.records.columns().iter().zip(&fields).map(convert).map(Some).collect();
@@ -183,11 +156,11 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    /// Passes on what this chunk has learned, and returns the columns that follow from it all.
-    fn share(&self) -> Fields {
-        let mut shared = lock(&self.scan.shape);
+    /// Passes on what this chunk has learned, and returns what follows from it all.
+    fn share(&self) -> Outline {
+        let mut shared = lock(&self.pass.shape);
         shared.merge(self.shape.clone());
-        shared.fields()
+        shared.outline()
     }
 
     fn decode(&mut self) -> Result<Option<Decoded>, ReadError> {
@@ -195,9 +168,9 @@ impl<'a> Chunk<'a> {
             self.declare()?;
         }
         let (shape, options, sequence) =
-            (&mut self.shape, &self.scan.reader.options, self.sequence);
+            (&mut self.shape, &self.pass.reader.options, self.sequence);
         let mut decoded = match &mut self.work {
-            Work::Text(text) => text.decode(shape, options, sequence),
+            Work::Text(text) => text.decode(shape, options, sequence)?,
             Work::Typed(typed) => {
                 guarded(Some(self.source), || typed.decode(shape, options, sequence))?
             }

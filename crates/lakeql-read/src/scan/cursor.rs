@@ -3,30 +3,30 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::Work;
-use crate::options::ChunkSize;
-use crate::reader::Reader;
-use crate::remedy::Note;
+use super::pass::Work;
+use crate::error::ReadError;
+use crate::json::framing::Objects;
+use crate::options::{ChunkSize, Format};
+use crate::pending::Pending;
+use crate::reader::{Reader, Seen, Typing};
+use crate::source::Source;
+use crate::source::opened::{Files, Opened};
 use crate::source::ranged::AHEAD_BYTES;
-use crate::source::{Batches, Content, Source};
-use crate::spellings::Spellings;
 use crate::text::stream::TextStream;
+use crate::typed::geo::Geometries;
 use crate::typed::stream::TypedStream;
-use crate::{Format, ReadError, Typing};
 
 #[derive(Default)]
 pub(super) struct Cursor {
-    /// The source being read.
+    /// The source being read, the file of it, and the files after that if it is an archive.
     pub(super) source: usize,
     stream: Option<Stream>,
+    files: Option<Files>,
     pub(super) chunks: u64,
     /// The stored bytes of the earlier sources, and of this one so far.
     bytes_before: u64,
     bytes_here: Arc<AtomicU64>,
-    pub(super) notes: Vec<Note>,
-    pub(super) typing: Typing,
-    pub(super) has_compression: bool,
-    spellings: Spellings,
+    pub(super) seen: Seen,
 }
 
 enum Stream {
@@ -35,41 +35,32 @@ enum Stream {
 }
 
 impl Cursor {
-    pub(super) fn new(spellings: Spellings) -> Self {
-        Self { spellings, ..Self::default() }
-    }
-
     pub(super) fn next(
         &mut self,
         reader: &Reader,
         size: ChunkSize,
     ) -> Result<Option<Work>, ReadError> {
         while let Some(source) = reader.sources.get(self.source) {
-            let stream = match self.stream.take() {
-                Some(stream) => stream,
-                None => {
-                    hint_openings(&reader.sources[self.source..]);
-                    self.open(source, reader)?
-                }
-            };
-            let work = match self.stream.insert(stream) {
-                Stream::Text(text) => text.next_chunk(size.batch_bytes)?.map(Work::Text),
-                Stream::Typed(typed) => {
+            if self.stream.is_none() {
+                self.stream = self.open_next(source, reader)?;
+            }
+            let work = match &mut self.stream {
+                Some(Stream::Text(text)) => text.next_chunk(size.batch_bytes)?.map(Work::Text),
+                Some(Stream::Typed(typed)) => {
                     if let Some((share, size)) = typed.progress().zip(source.size()) {
                         self.bytes_here.store((share * size as f64) as u64, Relaxed);
                     }
                     typed.next_chunk(size)?.map(Work::Typed)
                 }
+                None => {
+                    self.leave(source);
+                    None
+                }
             };
             if work.is_some() {
                 return Ok(work);
             }
-            // Every pass starts with the first source, and a sample seldom goes further.
-            if self.source > 0 {
-                source.release();
-            }
-            self.bytes_before += self.bytes_here.swap(0, Relaxed);
-            (self.source, self.stream) = (self.source + 1, None);
+            self.stream = None;
         }
         Ok(None)
     }
@@ -78,17 +69,67 @@ impl Cursor {
         self.bytes_before + self.bytes_here.load(Relaxed)
     }
 
-    fn open(&mut self, source: &Source, reader: &Reader) -> Result<Stream, ReadError> {
-        let name = &source.name;
-        let (schema, batches): (_, Batches) = match &source.content {
-            Content::Batches(schema, all) => {
-                let all = all.clone();
-                (schema, Box::new((0..all.len()).map(move |index| Ok(all[index].clone()))))
+    fn leave(&mut self, source: &Source) {
+        // Every pass starts with the first source, and a sample seldom goes further.
+        if self.source > 0 {
+            source.release();
+        }
+        self.bytes_before += self.bytes_here.swap(0, Relaxed);
+        (self.source, self.files) = (self.source + 1, None);
+    }
+
+    /// Opens the source, or its next file.
+    fn open_next(&mut self, source: &Source, reader: &Reader) -> Result<Option<Stream>, ReadError> {
+        let unreadable = |error| ReadError::io(&source.name, error);
+        let files = match &mut self.files {
+            Some(files) => files,
+            None if let Some((schema, batches)) = source.open_batches() => {
+                self.files = Some(Box::new(std::iter::empty()));
+                return self
+                    .typed(source, reader, TypedStream::batches(&source.name, schema, batches))
+                    .map(Some);
             }
-            Content::BatchStream(schema, reader) => (schema, reader.clone().into_batches()),
-            _ => return self.open_bytes(source, reader),
+            None => {
+                hint_openings(&reader.sources[self.source..]);
+                self.files.insert(source.open(self.bytes_here.clone()).map_err(unreadable)?)
+            }
         };
-        self.typed(source, reader, TypedStream::batches(name, schema, batches))
+        let file = files.next().transpose().map_err(unreadable)?;
+        file.map(|file| self.open_file(source, reader, file)).transpose()
+    }
+
+    fn open_file(
+        &mut self,
+        source: &Source,
+        reader: &Reader,
+        file: Opened,
+    ) -> Result<Stream, ReadError> {
+        let options = &reader.options;
+        let name = &file
+            .entry
+            .as_ref()
+            .map_or(source.name.clone(), |entry| format!("{}/{entry}", source.name));
+        let stated = options.format.or(source.format.filter(|_| source.has_stated_format));
+        let named = file.entry.as_deref().and_then(Format::of_file).or(source.format);
+        let format = stated.or(named).map_or_else(|| Format::guess(name, &file.start), Ok)?;
+        self.seen.has_compression |= file.is_compressed;
+        let (typing, notes) = (&mut self.seen.typing, &mut self.seen.notes);
+        match format {
+            Format::Parquet => self.typed(source, reader, TypedStream::parquet(name, file)?),
+            Format::Arrow => self.typed(source, reader, TypedStream::ipc(name, file)?),
+            Format::Csv | Format::Tsv => {
+                *typing = Typing::Csv.max(*typing);
+                let pending = Pending::open(name, file.bytes, options)?;
+                TextStream::csv(pending, format, options, &reader.spellings, notes)
+                    .map(Stream::Text)
+            }
+            Format::Json | Format::Ndjson => {
+                *typing = Typing::Json;
+                let pending = Pending::open(name, file.bytes, options)?;
+                TextStream::json(pending, Objects::of(format, stated.is_some()), options, notes)
+                    .map(Stream::Text)
+            }
+        }
     }
 
     fn typed(
@@ -102,40 +143,21 @@ impl Cursor {
             rename.map_or(name, |(_, to)| to).clone()
         };
         let mut names: Vec<String> = stream.names().map(renamed).collect();
-        self.spellings.respell(&mut names);
-        let wanted =
-            names.into_iter().map(|name| Some(name).filter(|name| reader.shape.wants(name)));
-        stream.select(wanted.collect(), &mut self.notes)?;
+        reader.spellings.respell(&mut names);
+        let names: Vec<_> = names
+            .into_iter()
+            .map(|name| Some(name).filter(|name| reader.shape.wants(name)))
+            .collect();
+        if let Some(geo) = stream.metadata.get(Geometries::KEY) {
+            let read_as =
+                |stored: &str| names[stream.names().position(|name| name == stored)?].clone();
+            self.seen.geometries.add(geo, read_as).map_err(|column| {
+                let why = format!("column {column:?} has another reference system or encoding than in an earlier file");
+                ReadError::format(&source.name, why)
+            })?;
+        }
+        stream.select(names, &reader.shape, &mut self.seen.notes)?;
         Ok(Stream::Typed(Box::new(stream)))
-    }
-
-    fn open_bytes(&mut self, source: &Source, reader: &Reader) -> Result<Stream, ReadError> {
-        let (name, options) = (&source.name, &reader.options);
-        let bytes_here = self.bytes_here.clone();
-        let meter = move |count| _ = bytes_here.fetch_add(count as u64, Relaxed);
-        let opened = source.open(meter).map_err(|error| ReadError::io(name, error))?;
-        let format = match options.format.or(source.format) {
-            Some(format) => format,
-            None => source.guess_format(&opened.start)?,
-        };
-        self.has_compression |= opened.is_compressed;
-        self.typing = self.typing.max(match format {
-            Format::Csv | Format::Tsv => Typing::Csv,
-            Format::Json | Format::Ndjson => Typing::Json,
-            Format::Parquet | Format::Arrow => Typing::Declared,
-        });
-        Ok(match format {
-            Format::Parquet => self.typed(source, reader, TypedStream::parquet(name, opened)?)?,
-            Format::Arrow => self.typed(source, reader, TypedStream::ipc(name, opened)?)?,
-            _ => Stream::Text(TextStream::open(
-                name,
-                opened.bytes,
-                format,
-                options,
-                &mut self.notes,
-                &mut self.spellings,
-            )?),
-        })
     }
 }
 

@@ -6,15 +6,18 @@ use arrow_cast::cast;
 use arrow_schema::ArrowError;
 use arrow_select::take::take;
 use arrow_select::zip::zip;
-use lakeql_partition::float_text;
 
-use super::{Chunk, Decoded};
+use super::chunk::Chunk;
+use crate::cells::cell::{Cell, Cells, Column, Syntax};
+use crate::cells::column::ColumnBuilder;
+use crate::cells::number::is_respelled_as_double;
+use crate::cells::search::PADDING;
+use crate::cells::value::Text;
+use crate::decoded::Decoded;
+use crate::error::ReadError;
 use crate::evidence::Evidence;
-use crate::text::cell::{Cell, Cells, Column, Syntax};
-use crate::text::column::ColumnBuilder;
-use crate::text::search::PADDING;
-use crate::text::value::Text;
-use crate::{Fault, ReadError, RowFault};
+use crate::fault::{Fault, RowFault};
+use crate::shape::Spelling;
 
 impl Chunk<'_> {
     /// Gives a key to the records that have no column of its name.
@@ -27,7 +30,9 @@ impl Chunk<'_> {
         let own = (self.shape.members.iter().zip(&decoded.arrays))
             .position(|(member, array)| array.is_some() && member.name.eq_ignore_ascii_case(name));
         let seen = || self.shape.members.iter().position(|own| own.name.eq_ignore_ascii_case(name));
-        let place = own.or_else(seen).unwrap_or_else(|| self.shape.place(name, self.sequence));
+        let place = own.or_else(seen).unwrap_or_else(|| {
+            self.shape.places_by_spelling([(name, Spelling::AnyCase)], self.sequence)[0]
+        });
         decoded.arrays.resize(self.shape.members.len(), None);
         let (column, own_name) = (&decoded.arrays[place], &self.shape.members[place].name);
         let lacking = BooleanArray::from(match column {
@@ -70,16 +75,16 @@ impl Chunk<'_> {
         let syntax = if value.is_some() { Syntax::Field } else { Syntax::Null };
         let cells = [Cell::new(syntax, 0, bytes.len())];
         let padded = &[bytes, &[0; PADDING]].concat();
-        let zone = self.scan.reader.options.time_zone;
+        let zone = self.pass.reader.options.time_zone;
         let start = self.start_of_file();
         let mut builder = ColumnBuilder {
-            text: Text { padded, null_words: Some(&[]), decimal_comma: false, zone },
+            text: Text { null_words: Some(&[]), ..Text::plain(padded, zone) },
             chunk: self.sequence,
             locate: &|_, _| start.clone(),
             faults: Vec::new(),
         };
         let shape = &mut self.shape.members[place].shape;
-        if value.is_some_and(is_respelled_as_double) {
+        if is_respelled_as_double(bytes) {
             shape.evidence |= Evidence::TEXT;
         }
         let array =
@@ -104,9 +109,4 @@ fn filled(column: &ArrayRef, rows: &BooleanArray, one: &ArrayRef) -> Result<Arra
         Ok(column) => zip(rows, &Scalar::new(one), &column),
         Err(_) => Ok(column.clone()),
     }
-}
-
-/// As numbers, the directories `v=1.10` and `v=1.1` would become one.
-fn is_respelled_as_double(value: &str) -> bool {
-    value.contains('.') && value.parse::<f64>().is_ok_and(|number| float_text(number) != value)
 }

@@ -6,10 +6,13 @@ pub(crate) mod opened;
 pub(crate) mod ranged;
 mod spool;
 pub(crate) mod stored;
+#[cfg(feature = "zip")]
+mod zip;
 
 use std::io::{self, Read};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 use std::{fmt, iter};
 
@@ -19,15 +22,14 @@ use bytes::Bytes;
 
 use self::failure::Failure;
 use self::local::{LocalFile, Pipe, Version};
-use self::opened::{ByteStream, Opened};
+use self::opened::{Files, Opened};
 pub use self::ranged::RangeRead;
 use self::ranged::Ranged;
 use self::spool::Spool;
-use self::stored::Stored;
+use self::stored::{ByteStream, Stored};
 use crate::error::ReadError;
 use crate::lock::lock;
 use crate::options::Format;
-use crate::remedy::Remedy;
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 pub(crate) type BatchStream = Box<dyn RecordBatchReader + Send>;
@@ -38,6 +40,8 @@ pub struct Source {
     pub(crate) name: String,
     pub(crate) content: Content,
     pub(crate) format: Option<Format>,
+    /// Whether the format is more than what the name suggests.
+    pub(crate) has_stated_format: bool,
     pub(crate) keys: Vec<(String, Option<String>)>,
     pub(crate) renames: Vec<(String, String)>,
     failure: Failure,
@@ -81,6 +85,7 @@ impl Source {
     fn new(name: String, content: Content) -> Self {
         Self {
             format: Format::of_file(&name),
+            has_stated_format: false,
             name,
             content,
             keys: Vec::new(),
@@ -143,7 +148,7 @@ impl Source {
 
     /// Sets the format.
     pub fn with_format(self, format: Format) -> Self {
-        Self { format: Some(format), ..self }
+        Self { format: Some(format), has_stated_format: true, ..self }
     }
 
     /// Adds columns with one value for all records, such as the keys of a Hive directory.
@@ -179,7 +184,7 @@ impl Source {
     }
 
     /// Opens the bytes and undoes their compression. `meter` counts those that are read in order.
-    pub(crate) fn open(&self, meter: impl FnMut(usize) + Send + 'static) -> io::Result<Opened> {
+    pub(crate) fn open(&self, meter: Arc<AtomicU64>) -> io::Result<Files> {
         let stored = match &self.content {
             Content::File { path, seen } => {
                 Some(Stored::File(Arc::new(LocalFile::open(path, *seen, &self.failure)?)))
@@ -196,7 +201,19 @@ impl Source {
             (None, Content::Stream(spool)) => Box::new(spool.clone()),
             (None, _) => Box::new(io::empty()),
         };
-        Opened::new(Box::new(Metered(bytes, meter)), stored, &self.failure)
+        Opened::files(bytes, stored, &self.failure, meter)
+    }
+
+    /// The schema and the batches of a source that is not bytes.
+    pub(crate) fn open_batches(&self) -> Option<(&SchemaRef, Batches)> {
+        match &self.content {
+            Content::Batches(schema, all) => {
+                let all = all.clone();
+                Some((schema, Box::new((0..all.len()).map(move |index| Ok(all[index].clone())))))
+            }
+            Content::BatchStream(schema, reader) => Some((schema, reader.clone().into_batches())),
+            _ => None,
+        }
     }
 
     fn is_named_parquet(&self) -> bool {
@@ -223,38 +240,10 @@ impl Source {
     pub(crate) fn failure(&self) -> Option<ReadError> {
         self.failure.take(&self.name)
     }
-
-    pub(crate) fn guess_format(&self, start: &[u8]) -> Result<Format, ReadError> {
-        let extension = Path::new(&self.name).extension().unwrap_or_default().to_ascii_lowercase();
-        let (text, ..) = encoding_rs::UTF_8.decode(start);
-        match start {
-            [b'P', b'A', b'R', b'1', ..] => Ok(Format::Parquet),
-            [b'A', b'R', b'R', b'O', b'W', b'1', ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
-                Ok(Format::Arrow)
-            }
-            _ if text.trim_start().starts_with(['{', '[']) => Ok(Format::Json),
-            _ if ["", "txt", "dat", "gz", "zst"].iter().any(|plain| extension == *plain) => {
-                Ok(Format::Csv)
-            }
-            _ => Err(ReadError::ambiguous(
-                &self.name,
-                "the format is unknown",
-                [Remedy::Format(None)],
-            )),
-        }
-    }
 }
 
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Source").field(&self.name).finish()
-    }
-}
-
-struct Metered<F>(ByteStream, F);
-
-impl<F: FnMut(usize)> Read for Metered<F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&count| (self.1)(count))
     }
 }

@@ -10,6 +10,8 @@ use super::failure::{Cause, Failure};
 use super::local::LocalFile;
 use super::ranged::{AHEAD_BYTES, BLOCK_BYTES, Ranged};
 
+pub(crate) type ByteStream = Box<dyn Read + Send>;
+
 #[derive(Clone)]
 pub(crate) enum Stored {
     File(Arc<LocalFile>),

@@ -5,16 +5,20 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::cell::{Cell, Column, Records};
-use super::column::ColumnBuilder;
-use super::search::PADDING;
-use super::value::Text;
-use crate::csv::{self, Dialect};
+use super::utf8::{is_mostly_valid, mask_invalid};
+use crate::cells::cell::{Cell, Column, Records};
+use crate::cells::column::ColumnBuilder;
+use crate::cells::search::PADDING;
+use crate::cells::value::{Notation, Text, null_words_of_logs};
+use crate::csv::dialect::Dialect;
+use crate::csv::tokenizer as csv;
+use crate::decoded::Decoded;
+use crate::error::ReadError;
 use crate::evidence::Evidence;
-use crate::json::{self, RecordStyle};
-use crate::scan::Decoded;
+use crate::fault::{Malformed, Position, RowFault};
+use crate::json::tokenizer::{self as json, RecordStyle};
+use crate::options::ReadOptions;
 use crate::shape::Shape;
-use crate::{Malformed, Position, ReadOptions, RowFault};
 
 pub(crate) enum Grammar {
     Csv(Arc<Dialect>),
@@ -34,6 +38,8 @@ pub(crate) struct TextChunk {
     /// `None` before the first batch.
     resume_at: Option<usize>,
     invalid_bytes: Vec<usize>,
+    /// Whether the text around those bytes shows that it is meant to be UTF-8.
+    is_utf8: bool,
     spans: Vec<Range<u32>>,
     shown: Shown,
     /// An offset and the lines before it, so that a run of look-ups reads the text once.
@@ -41,13 +47,20 @@ pub(crate) struct TextChunk {
 }
 
 impl TextChunk {
-    pub(crate) fn new(text: Vec<u8>, start: Position, newline: u8, grammar: Grammar) -> Self {
+    pub(crate) fn new(
+        text: Vec<u8>,
+        start: Position,
+        newline: u8,
+        grammar: Grammar,
+        is_utf8: bool,
+    ) -> Self {
         Self {
             length: text.len(),
             padded: text,
             start,
             newline,
             grammar,
+            is_utf8,
             resume_at: None,
             invalid_bytes: Vec::new(),
             spans: Vec::new(),
@@ -62,19 +75,23 @@ impl TextChunk {
         shape: &mut Shape,
         options: &ReadOptions,
         chunk: u64,
-    ) -> Option<Decoded> {
+    ) -> Result<Option<Decoded>, ReadError> {
         self.count_kept(shape);
         let from = match self.resume_at {
-            Some(at) if at >= self.length => return None,
+            Some(at) if at >= self.length => return Ok(None),
             Some(at) => at,
             None => {
-                self.invalid_bytes = mask_invalid_utf8(&mut self.padded);
+                if simdutf8::basic::from_utf8(&self.padded).is_err() {
+                    self.is_utf8 |= is_mostly_valid(&self.padded);
+                    self.invalid_bytes = mask_invalid(&mut self.padded);
+                }
                 0
             }
         };
         self.padded.truncate(self.length);
         self.padded.resize(self.length + PADDING, 0);
-        let mut records = Records { resume_at: from, ..Records::default() };
+        let mut records =
+            Records { resume_at: from, findings: shape.findings, ..Records::default() };
         let max_cells = self.length.max(1 << 20);
         let (mut decoded, shown) = match &self.grammar {
             Grammar::Csv(dialect) => {
@@ -83,23 +100,21 @@ impl TextChunk {
                     csv::tokenize(&self.padded, &dialect, max_cells / shape.width(), &mut records);
                 self.keep(&mut records);
                 self.encoding_faults().for_each(|fault| table.clear(fault.row, &dialect));
-                self.build(
-                    &table.columns(&dialect),
-                    dialect.quoting.delimiter != b',',
-                    shape,
-                    options,
-                    chunk,
-                )
+                self.build(&table.columns(&dialect), Some(&dialect), shape, options, chunk)
             }
             Grammar::Json(style) => {
-                let tree = json::tokenize(&self.padded, *style, shape, max_cells, &mut records);
+                let tree = json::tokenize(&self.padded, style, shape, max_cells, &mut records);
                 self.keep(&mut records);
-                self.build(&tree.columns(), false, shape, options, chunk)
+                self.build(&tree.columns(), None, shape, options, chunk)
             }
         };
+        if let Some((at, why)) = records.dead_end {
+            return Err(ReadError::format(&self.position_at(at).to_string(), why));
+        }
+        shape.findings = records.findings;
         self.shown = shown;
         decoded.faults.splice(0..0, self.encoding_faults().chain(records.faults));
-        Some(decoded)
+        Ok(Some(decoded))
     }
 
     fn keep(&mut self, records: &mut Records) {
@@ -114,14 +129,21 @@ impl TextChunk {
     fn build(
         &self,
         root: &Column<'_>,
-        decimal_comma: bool,
+        dialect: Option<&Dialect>,
         shape: &mut Shape,
         options: &ReadOptions,
         chunk: u64,
     ) -> (Decoded, Shown) {
-        let null_words = options.null_words.as_deref();
+        let of_logs =
+            dialect.and_then(|dialect| dialect.log_fields.as_ref()).map(|_| null_words_of_logs());
+        let null_words = options.null_words.as_deref().or(of_logs.as_deref());
+        let notation = match dialect.map(|dialect| dialect.quoting.delimiter) {
+            Some(b',') => Notation::AmongCommas,
+            Some(_) => Notation::Any,
+            None => Notation::Plain,
+        };
         let mut builder = ColumnBuilder {
-            text: Text { padded: &self.padded, null_words, decimal_comma, zone: options.time_zone },
+            text: Text { padded: &self.padded, null_words, notation, zone: options.time_zone },
             chunk,
             locate: &|cell: Cell, row: usize| match (cell.start as usize) < self.length {
                 true => self.position_at(cell.start as usize),
@@ -129,13 +151,16 @@ impl TextChunk {
             },
             faults: Vec::new(),
         };
-        if root.has_endless_keys {
-            shape.evidence |= Evidence::ENDLESS_KEYS;
-        }
+        shape.has_endless_keys |= root.has_endless_keys;
         let arrays = builder.members(root, shape, &[]);
         let shown = shape.members.iter().enumerate().filter_map(|(place, member)| {
             member.shape.kept?;
-            let (_, column) = root.members.iter().find(|(name, _)| *name == member.name)?;
+            let named = |is: fn(&str, &str) -> bool| {
+                root.members.iter().find(|(name, _)| is(name, &member.name))
+            };
+            arrays[place].as_ref()?;
+            let (_, column) = named(|a, b| a == b)
+                .or_else(|| named(|a, b| a.to_lowercase() == b.to_lowercase()))?;
             Some((place, column.cells.iter().map(|cell| builder.text.evidence(cell)).collect()))
         });
         let shown = shown.collect();
@@ -157,8 +182,16 @@ impl TextChunk {
     fn encoding_faults(&self) -> impl Iterator<Item = RowFault> {
         self.invalid_bytes.iter().filter_map(|&at| {
             let row = self.spans.partition_point(|span| span.end as usize <= at);
-            (self.spans.get(row)?.start as usize <= at)
-                .then(|| RowFault::malformed(row, Malformed::OtherEncoding))
+            (self.spans.get(row)?.start as usize <= at).then(|| {
+                RowFault::malformed(
+                    row,
+                    if self.is_utf8 {
+                        Malformed::BrokenCharacter
+                    } else {
+                        Malformed::OtherEncoding
+                    },
+                )
+            })
         })
     }
 
@@ -176,8 +209,10 @@ impl TextChunk {
     }
 
     pub(crate) fn lacks(&self, row: usize, field: &str) -> bool {
-        let Grammar::Json(style) = self.grammar else { return false };
-        let Ok(record) = serde_json::from_str::<Value>(&self.raw_record(row)) else { return false };
+        let Grammar::Json(style) = &self.grammar else { return false };
+        let Ok(record @ Value::Object(_)) = serde_json::from_str(&self.raw_record(row)) else {
+            return false;
+        };
         let is_absent = |record: &Value| {
             let nested = field.split('.').try_fold(record, |value, key| match value {
                 Value::Null => Some(value),
@@ -185,23 +220,11 @@ impl TextChunk {
             });
             record.get(field).or(nested).is_none()
         };
-        is_absent(&record) && (style != RecordStyle::Features || is_absent(&record["properties"]))
+        is_absent(&record) && (*style != RecordStyle::Features || is_absent(&record["properties"]))
     }
 
     pub(crate) fn raw_record(&self, row: usize) -> String {
         let span = &self.spans[row];
         String::from_utf8_lossy(&self.padded[span.start as usize..span.end as usize]).into_owned()
     }
-}
-
-/// Overwrites what is not UTF-8 with `?`, so that the other records can still be read.
-fn mask_invalid_utf8(text: &mut [u8]) -> Vec<usize> {
-    let mut positions = Vec::new();
-    let mut from = 0;
-    while let Err(error) = simdutf8::compat::from_utf8(&text[from..]) {
-        from += error.valid_up_to();
-        text[from] = b'?';
-        positions.push(from);
-    }
-    positions
 }

@@ -1,11 +1,6 @@
 //! What CSV and JSON share. A stream is cut into chunks of whole records; a tokenizer splits a
 //! chunk into columns of cells; and the cells are typed a column at a time.
 
-pub(crate) mod cell;
 pub(crate) mod chunk;
-pub(crate) mod column;
-pub(crate) mod number;
-pub(crate) mod scalar;
-pub(crate) mod search;
 pub(crate) mod stream;
-pub(crate) mod value;
+mod utf8;

@@ -1,32 +1,46 @@
 //! A run of typed rows, and its conversion to the input's one schema.
 
 use std::slice;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_array::{Array, ArrayRef};
 use arrow_cast::display::array_value_to_string;
 use arrow_schema::{DataType, Fields, TimeUnit};
+use foldhash::HashSet;
 
 use super::convert::{Converter, needs_nanos, unwrapped, used_items};
+use super::meaning::Meaning;
+use crate::decoded::Decoded;
+use crate::error::ReadError;
 use crate::evidence::Evidence;
-use crate::scan::Decoded;
-use crate::shape::Shape;
+use crate::fault::{Fault, Position};
+use crate::limits::MAX_DEPTH;
+use crate::options::ReadOptions;
+use crate::shape::{Shape, Spelling};
 use crate::source::Batches;
 use crate::types::{item_type, storable, timestamp};
-use crate::{Fault, MAX_DEPTH, Position, ReadError, ReadOptions};
 
 pub(crate) struct TypedChunk {
     fields: Fields,
+    meanings: Arc<[Meaning]>,
     batches: Batches,
-    /// The last batch, and where it starts.
-    current: Option<RecordBatch>,
+    /// The last batch's columns, its length, and where it starts.
+    current: Vec<ArrayRef>,
+    rows: usize,
     start: Position,
 }
 
 impl TypedChunk {
-    pub(crate) fn new(fields: Fields, batches: Batches, file: &str, first_row: u64) -> Self {
+    pub(super) fn new(
+        fields: Fields,
+        meanings: Arc<[Meaning]>,
+        batches: Batches,
+        file: &str,
+        first_row: u64,
+    ) -> Self {
         let start = Position { file: file.to_owned(), line: first_row + 1, is_text: false };
-        Self { fields, batches, current: None, start }
+        Self { fields, meanings, batches, current: Vec::new(), rows: 0, start }
     }
 
     /// Adds the declared columns to `shape`. Returns whether the values could still change a type.
@@ -42,21 +56,30 @@ impl TypedChunk {
         options: &ReadOptions,
         chunk: u64,
     ) -> Result<Option<Decoded>, ReadError> {
-        self.start.line += self.current.take().map_or(0, |batch| batch.num_rows() as u64);
+        self.start.line += std::mem::take(&mut self.rows) as u64;
+        self.current.clear();
         let Some(batch) = self.batches.next() else { return Ok(None) };
-        let batch = batch.map_err(|error| {
+        let restated = batch.and_then(|batch| {
+            self.rows = batch.num_rows();
+            self.meanings
+                .iter()
+                .zip(batch.columns())
+                .map(|(meaning, array)| meaning.restate(array))
+                .collect()
+        });
+        self.current = restated.map_err(|error| {
             ReadError::decode(&self.start.file, "cannot decode its rows", error)
         })?;
-        let places = shape.places(self.fields.iter().map(|field| field.name().as_str()), chunk);
+        let places = places(shape, &self.fields, chunk, 0);
         let mut converter = Converter { zone: options.time_zone, faults: Vec::new() };
         let mut arrays = vec![None; shape.members.len()];
-        for (array, place) in batch.columns().iter().zip(places) {
+        for (array, place) in self.current.iter().zip(places) {
             let member = &mut shape.members[place];
             observe_nanos(array, &mut member.shape);
             arrays[place] =
                 Some(converter.column(array, &member.shape, slice::from_ref(&member.name)));
         }
-        let rows = self.current.insert(batch).num_rows();
+        let rows = self.rows;
         for (member, _) in shape.members.iter().zip(&arrays).filter(|(_, array)| array.is_none()) {
             converter.note_absent(&member.shape, slice::from_ref(&member.name), rows);
         }
@@ -69,7 +92,6 @@ impl TypedChunk {
 
     /// The row as a JSON object of its values' text.
     pub(crate) fn raw_record(&self, row: usize) -> String {
-        let columns = self.current.iter().flat_map(RecordBatch::columns);
         let text = |array: &ArrayRef| {
             let has_value = array.is_valid(row) && !array.data_type().is_null();
             has_value.then(|| array_value_to_string(array, row).ok()).flatten()
@@ -77,10 +99,16 @@ impl TypedChunk {
         let members = self
             .fields
             .iter()
-            .zip(columns)
+            .zip(&self.current)
             .map(|(field, array)| (field.name().clone(), text(array).into()));
         serde_json::Value::Object(members.collect()).to_string()
     }
+}
+
+/// Only at the top are names that differ in case one column.
+fn places(shape: &mut Shape, fields: &Fields, chunk: u64, depth: usize) -> Vec<usize> {
+    let spelling = if depth == 0 { Spelling::AnyCase } else { Spelling::Exact };
+    shape.places_by_spelling(fields.iter().map(|field| (field.name().as_str(), spelling)), chunk)
 }
 
 fn declare_members(
@@ -96,12 +124,11 @@ fn declare_members(
     {
         return Err(Fault::Undeclared(name.clone()).to_string());
     }
-    let places = shape.places(fields.iter().map(|field| field.name().as_str()), chunk);
-    let mut is_taken = vec![false; shape.members.len()];
-    for (field, place) in fields.iter().zip(places) {
-        if std::mem::replace(&mut is_taken[place], true) {
-            return Err(format!("two columns are named {:?}; rename one", field.name()));
-        }
+    let mut names = HashSet::default();
+    if let Some(field) = fields.iter().find(|field| !names.insert(field.name())) {
+        return Err(format!("two columns are named {:?}; rename one", field.name()));
+    }
+    for (field, place) in fields.iter().zip(places(shape, fields, chunk, depth)) {
         declare(&mut shape.members[place].shape, field.data_type(), chunk, depth + 1)?;
     }
     Ok(())

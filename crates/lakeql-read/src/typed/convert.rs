@@ -11,16 +11,14 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields, TimeUnit};
 use lakeql_partition::Tz;
 
-use crate::evidence::Evidence;
-use crate::fault::{Malformed, lift_to_lists};
+use crate::cells::cell::{Cell, Cells, Syntax};
+use crate::cells::misfit::misfit;
+use crate::cells::scalar::ScalarParser;
+use crate::cells::search::PADDING;
+use crate::cells::value::Text;
+use crate::fault::{Fault, Malformed, RowFault, lift_to_lists};
 use crate::shape::{Member, Shape, within};
-use crate::text::cell::{Cell, Cells, Syntax};
-use crate::text::column::misfit;
-use crate::text::scalar::ScalarParser;
-use crate::text::search::PADDING;
-use crate::text::value::Text;
 use crate::types::{TypeOrigin, digits, storable, timestamp};
-use crate::{Fault, RowFault};
 
 /// Converts `array` to the type that a table has for `column`. Struct fields are matched by name,
 /// and absent ones are null. `Null` converts to any type. A row whose value would change is null, and is listed.
@@ -199,18 +197,8 @@ impl Converter {
         }
         let syntax = if array.data_type().is_string() { Syntax::String } else { Syntax::Literal };
         let (padded, cells) = as_cells(strings.as_string(), syntax);
-        let text =
-            Text { padded: &padded, null_words: None, decimal_comma: false, zone: self.zone };
-        let cells = Cells::strided(&cells, 1);
-        let mut parser = ScalarParser {
-            text,
-            cells,
-            origin: shape.origin(),
-            date_format: shape.date_format(),
-            may_truncate: shape.may_truncate(),
-            evidence: Evidence::NONE,
-            misfits: Vec::new(),
-        };
+        let text = Text::plain(&padded, self.zone);
+        let mut parser = ScalarParser::new(text, Cells::strided(&cells, 1), shape);
         let converted = parser.parse(target);
         let fault = |&(row, cell): &(usize, Cell)| RowFault {
             row,

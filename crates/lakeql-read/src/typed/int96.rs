@@ -3,11 +3,11 @@
 use arrow_array::cast::AsArray;
 use arrow_array::types::{TimestampMicrosecondType, TimestampNanosecondType};
 use arrow_array::{ArrayRef, RecordBatch, make_array};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::basic::Type as PhysicalType;
 use parquet::errors::Result;
 
+use super::pacing::GroupColumns;
 use super::pages::Pages;
 use crate::options::ChunkSize;
 use crate::source::stored::Stored;
@@ -42,14 +42,17 @@ pub(super) fn needs(
     let in_nanos = in_nanos();
     for (index, group) in in_micros.metadata().row_groups().iter().enumerate() {
         let read = |metadata: &ArrowReaderMetadata| {
-            let pages = Pages::streamed(file, group, &read_leaves, ChunkSize::default().max_bytes);
-            ParquetRecordBatchReaderBuilder::new_with_metadata(pages, metadata.clone())
-                .with_row_groups(vec![index])
-                .with_projection(ProjectionMask::leaves(schema, read_leaves.clone()))
-                .with_batch_size(8192)
-                .build()
+            let ChunkSize { batch_bytes, max_bytes } = ChunkSize::default();
+            let pages = Pages::streamed(file, group, &read_leaves, max_bytes);
+            let columns = GroupColumns {
+                metadata: metadata.clone(),
+                group: index,
+                leaves: read_leaves[..].into(),
+                pages,
+            };
+            columns.batches(0..usize::try_from(group.num_rows()).unwrap_or(0), 8192, batch_bytes)
         };
-        for (nanos, micros) in read(&in_nanos)?.zip(read(in_micros)?) {
+        for (nanos, micros) in read(&in_nanos).zip(read(in_micros)) {
             let arrays = leaves_of(&nanos?).into_iter().zip(leaves_of(&micros?));
             for (&leaf, (nanos, micros)) in read_leaves.iter().zip(arrays) {
                 if is_int96(leaf) {

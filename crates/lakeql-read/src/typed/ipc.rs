@@ -2,14 +2,15 @@
 
 use std::io::{BufRead, BufReader};
 use std::iter;
+use std::sync::Arc;
 
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, SchemaRef};
 
 use super::range_index::RangeIndex;
 use crate::source::Batches;
-use crate::source::opened::{ByteStream, Opened};
-use crate::source::stored::Stored;
+use crate::source::opened::Opened;
+use crate::source::stored::{ByteStream, Stored};
 
 pub(super) fn open(opened: Opened) -> Result<(SchemaRef, Batches), ArrowError> {
     match opened.start.starts_with(b"ARROW1") {
@@ -25,7 +26,12 @@ fn open_file(file: &Stored) -> Result<(SchemaRef, Batches), ArrowError> {
     let reader = read(None)?;
     let schema = reader.schema();
     Ok(match RangeIndex::of(schema.metadata().get(RangeIndex::KEY), &schema, rows) {
-        Some(index) => (index.before(&schema), index.add_to(Box::new(reader), 0)),
+        Some(index) => (
+            Arc::new(
+                index.before(&schema).as_ref().clone().with_metadata(schema.metadata().clone()),
+            ),
+            index.add_to(Box::new(reader), 0),
+        ),
         None => (schema, Box::new(reader)),
     })
 }

@@ -88,7 +88,11 @@ impl Narrowing<'_> {
                 true => timestamp(TimeUnit::Nanosecond, true),
                 false => timestamp(TimeUnit::Microsecond, true),
             },
-            DataType::Decimal128(precision @ ..=18, scale) => DataType::Decimal64(precision, scale),
+            DataType::Decimal128(precision @ ..=18, scale)
+                if column.physical_type() != PhysicalType::BYTE_ARRAY =>
+            {
+                DataType::Decimal64(precision, scale)
+            }
             _ if declared.is_string() && is_top && has_few_values() => text_dictionary(),
             _ if declared.is_string() => DataType::Utf8,
             _ => declared.clone(),

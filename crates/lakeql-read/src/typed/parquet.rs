@@ -3,12 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields, SchemaRef, TimeUnit};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
-use parquet::basic::Type as PhysicalType;
+use arrow_schema::{DataType, Field, FieldRef, Fields, Metadata, SchemaRef, TimeUnit};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::basic::{LogicalType, Type as PhysicalType};
 use parquet::column::page::PageReader;
 use parquet::errors::Result;
 use parquet::file::metadata::{
@@ -17,7 +14,9 @@ use parquet::file::metadata::{
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::intervals::column_with_months;
+use super::meaning::Leaf;
 use super::narrowing::{with_exact_types, with_narrow_types};
+use super::pacing::GroupColumns;
 use super::pages::Pages;
 use super::range_index::RangeIndex;
 use crate::error::ReadError;
@@ -40,7 +39,7 @@ pub(super) struct ParquetFile {
     index: Option<RangeIndex>,
     /// The top-level columns that are read, and the leaves within them.
     roots: Vec<usize>,
-    leaves: Vec<usize>,
+    leaves: Arc<[usize]>,
     /// The row group that is partly handed out, and the index of the next.
     current: Option<Group>,
     next_group: usize,
@@ -48,8 +47,7 @@ pub(super) struct ParquetFile {
 }
 
 struct Group {
-    index: usize,
-    pages: Pages,
+    columns: GroupColumns,
     /// The rows that are not handed out yet.
     rows: Range<usize>,
     row_bytes: usize,
@@ -74,7 +72,7 @@ impl ParquetFile {
         let pandas = metadata.schema().metadata().get(RangeIndex::KEY);
         let index = RangeIndex::of(pandas, metadata.schema(), || Some(rows(metadata.metadata())));
         let roots = (0..metadata.schema().fields().len()).collect();
-        let leaves = Vec::new();
+        let leaves = Arc::from([]);
         Ok(Self {
             file,
             metadata,
@@ -131,13 +129,16 @@ impl ParquetFile {
         let Range { start, end } = group.rows;
         let slices =
             group.rows.len().saturating_mul(group.row_bytes).div_ceil(size.max_bytes).max(1);
-        let schema = self.metadata.parquet_schema();
-        let has_lists = self.leaves.iter().any(|&leaf| schema.column(leaf).max_rep_level() > 0);
-        let is_in_turn = slices > 1 && (has_lists || group.pages.is_streamed);
+        let is_in_turn =
+            slices > 1 && (group.columns.has_lists() || group.columns.pages.is_streamed);
         let count = if is_in_turn { end - start } else { (end - start).div_ceil(slices) };
 
         let batch_rows = (size.batch_bytes / group.row_bytes).max(1);
-        let mut batches = self.batches(&group, start..start + count, batch_rows);
+        let mut batches: Batches = Box::new(group.columns.clone().batches(
+            start..start + count,
+            batch_rows,
+            size.batch_bytes,
+        ));
         if let Some(index) = self.index.clone() {
             batches = index.add_to(batches, self.rows_before as i64);
         }
@@ -161,7 +162,13 @@ impl ParquetFile {
         let rows = usize::try_from(group.num_rows()).unwrap_or(0);
         let row_bytes = decoded_bytes(group, &self.leaves, &pages).div_ceil(rows.max(1)).max(8);
         self.next_group += 1;
-        Some(Group { index, pages, rows: 0..rows, row_bytes })
+        let columns = GroupColumns {
+            metadata: self.metadata.clone(),
+            group: index,
+            leaves: self.leaves.clone(),
+            pages,
+        };
+        Some(Group { columns, rows: 0..rows, row_bytes })
     }
 
     fn pages(&self, group: &RowGroupMetaData, size: ChunkSize) -> Pages {
@@ -175,27 +182,21 @@ impl ParquetFile {
         }
     }
 
-    /// Reads nothing until the first batch is asked for.
-    fn batches(&self, group: &Group, rows: Range<usize>, batch_rows: usize) -> Batches {
-        let is_whole =
-            rows.len() as i64 == self.metadata.metadata().row_group(group.index).num_rows();
-        let columns = ProjectionMask::leaves(self.metadata.parquet_schema(), self.leaves.clone());
-        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
-            group.pages.clone(),
-            self.metadata.clone(),
-        )
-        .with_row_groups(vec![group.index])
-        .with_projection(columns)
-        .with_batch_size(rows.len().div_ceil(rows.len().div_ceil(batch_rows).max(1)).max(1));
-        if !is_whole {
-            builder = builder.with_offset(rows.start).with_limit(rows.len());
-        }
-        Box::new(std::iter::once_with(|| builder.build()).flat_map(|reader| -> Batches {
-            match reader {
-                Ok(reader) => Box::new(reader),
-                Err(error) => Box::new(std::iter::once(Err(ArrowError::from(error)))),
-            }
-        }))
+    /// What Parquet says of each leaf of [`schema`](Self::schema).
+    pub(super) fn leaves(&self) -> Vec<Leaf> {
+        let stored =
+            self.leaves.iter().map(|&leaf| self.metadata.parquet_schema().column(leaf)).map(
+                |column| Leaf {
+                    is_uuid: column.logical_type_ref() == Some(&LogicalType::Uuid),
+                    is_int96: column.physical_type() == PhysicalType::INT96,
+                },
+            );
+        self.index.iter().map(|_| Leaf::default()).chain(stored).collect()
+    }
+
+    /// The footer's key-value pairs, which [`select`](Self::select) drops.
+    pub(super) fn metadata(&self) -> Metadata {
+        self.metadata.schema().metadata().clone()
     }
 }
 

@@ -1,22 +1,26 @@
 //! Hands out a typed input in chunks.
 
 use std::io::Seek;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch};
+use arrow_array::{Array, RecordBatch, new_empty_array};
 use arrow_ipc::writer::StreamWriter;
-use arrow_schema::{ArrowError, DataType, FieldRef, Fields, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields, Metadata, SchemaRef};
 
+use super::calendar::LegacyCalendar;
 use super::chunk::TypedChunk;
 use super::convert::used_items;
 use super::ipc;
+use super::meaning::Meaning;
 use super::parquet::{ParquetFile, Slice};
-use crate::options::ChunkSize;
-use crate::remedy::Note;
+use crate::error::ReadError;
+use crate::options::{ChunkSize, Format};
+use crate::remedy::{Note, Remedy};
+use crate::shape::Shape;
 use crate::source::opened::Opened;
 use crate::source::{BatchStream, Batches, Source};
 use crate::types::storable;
-use crate::{Format, ReadError};
 
 pub(crate) struct TypedStream {
     file: String,
@@ -25,6 +29,8 @@ pub(crate) struct TypedStream {
     fields: Fields,
     /// The index in `stored` of each of `fields`.
     columns: Vec<usize>,
+    meanings: Arc<[Meaning]>,
+    pub(crate) metadata: Metadata,
     parquet: Option<ParquetFile>,
     /// Batches that have to be read in turn, and the unread part of the current one.
     in_turn: Batches,
@@ -39,6 +45,8 @@ impl TypedStream {
         Self {
             file: file.to_owned(),
             stored: fields.clone(),
+            meanings: Arc::new([]),
+            metadata: schema.metadata().clone(),
             columns: (0..fields.len()).collect(),
             fields,
             parquet: None,
@@ -53,7 +61,7 @@ impl TypedStream {
         let stored = opened.into_stored().map_err(|error| ReadError::io(file, error))?;
         let parquet = ParquetFile::open(stored, file)?;
         let stream = Self::batches(file, &parquet.schema(), Box::new(std::iter::empty()));
-        Ok(Self { parquet: Some(parquet), ..stream })
+        Ok(Self { metadata: parquet.metadata(), parquet: Some(parquet), ..stream })
     }
 
     pub(crate) fn ipc(file: &str, opened: Opened) -> Result<Self, ReadError> {
@@ -71,6 +79,7 @@ impl TypedStream {
     pub(crate) fn select(
         &mut self,
         names: Vec<Option<String>>,
+        record: &Shape,
         notes: &mut Vec<Note>,
     ) -> Result<(), ReadError> {
         self.columns = (0..names.len()).filter(|&column| names[column].is_some()).collect();
@@ -79,10 +88,38 @@ impl TypedStream {
             self.stored = parquet.schema().fields().clone();
             self.columns = (0..self.stored.len()).collect();
         }
-        let renamed = |(&column, name): (&usize, String)| {
-            self.stored[column].as_ref().clone().with_name(name)
-        };
-        self.fields = self.columns.iter().zip(names.into_iter().flatten()).map(renamed).collect();
+        let mut leaves =
+            self.parquet.as_ref().map(ParquetFile::leaves).unwrap_or_default().into_iter();
+        let calendar = LegacyCalendar::of(|key| self.metadata.get(key));
+        let (mut fields, mut meanings) = (Vec::new(), Vec::new());
+        for (&column, name) in self.columns.iter().zip(names.into_iter().flatten()) {
+            let stored = &self.stored[column];
+            let keeps_storage = |stored: &DataType| record.has_set(&name, &storable(stored));
+            let meaning = Meaning::of(stored, &mut leaves, calendar, &keeps_storage).map_err(
+                |frequency| {
+                    let why = format!(
+                        "column {name:?} has pandas periods of {frequency:?}, which cannot be read"
+                    );
+                    ReadError::ambiguous(
+                        &self.file,
+                        why,
+                        [Remedy::ChangeInput("write them as dates or text")],
+                    )
+                },
+            )?;
+            let data_type = match &meaning {
+                Meaning::Plain => stored.data_type().clone(),
+                _ => (meaning.restate(&new_empty_array(stored.data_type())))
+                    .map_err(|error| {
+                        ReadError::decode(&self.file, "a column's type is not supported", error)
+                    })?
+                    .data_type()
+                    .clone(),
+            };
+            fields.push(Field::new(name, data_type, true));
+            meanings.push(meaning);
+        }
+        (self.fields, self.meanings) = (fields.into(), meanings.into());
         Ok(())
     }
 
@@ -113,7 +150,13 @@ impl TypedStream {
     }
 
     fn chunk(&mut self, batches: Batches, rows: usize) -> TypedChunk {
-        let chunk = TypedChunk::new(self.fields.clone(), batches, &self.file, self.rows);
+        let chunk = TypedChunk::new(
+            self.fields.clone(),
+            self.meanings.clone(),
+            batches,
+            &self.file,
+            self.rows,
+        );
         self.rows += rows as u64;
         chunk
     }

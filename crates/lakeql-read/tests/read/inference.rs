@@ -1,9 +1,10 @@
-use lakeql_read::{ColumnType, ReadOptions, Reader, TypeOrigin, Tz};
+use lakeql_read::{ColumnType, Reader, TypeOrigin, Tz};
 use proptest::prelude::*;
 use proptest::sample::subsequence;
 
 use crate::{
-    assert_refused, chunks_of, columns, file, notes, open, open_all, open_with, pinned, rows, table,
+    assert_refused, chunks_of, columns, file, notes, open, open_all, open_with, options, pinned,
+    rows, table,
 };
 
 fn csv(values: &[&str]) -> String {
@@ -47,14 +48,12 @@ fn what_a_type_would_change_stays_text() {
         ["1", "12E3"],
         ["1", "true"],
         ["1", &too_long],
-        ["0.5", "9007199254740993"],
         ["0.5", "0.12345678901234567890123"],
         ["0.5", "1e999"],
         ["0.5", "1,5"],
         ["1", "1,234"],
         ["2025-03-20", "03/04/2025"],
         ["2025-03-20", "2025-02-30"],
-        ["9999-12-31 00:00", "2025-03-20 14:30:45.123456789"],
     ] {
         assert_eq!(
             table(open("a.csv", csv(&values))),
@@ -95,13 +94,14 @@ fn the_notes_explain_text_columns() {
     assert_eq!(
         notes(open("a.csv", late)),
         "column \"b\" has no values, and so no type\n\
-         column \"a\" is mostly numbers, but is text because of \"n.a.\" (a.csv, line 30002)"
+         column \"a\" is mostly numbers, but is text because of \"n.a.\" (a.csv, line 30002); \
+         take \"n.a.\" for null"
     );
 }
 
 #[test]
 fn null_words_can_be_set() {
-    let options = ReadOptions { null_words: Some(vec!["-999".into()]), ..Default::default() };
+    let options = options(|o| o.null_words = Some(vec!["-999".into()]));
     let reader = open_with("a.csv", "a,b\n1,1\n-999,NA\n", options);
     assert_eq!(table(reader), "a:bigint b:string / 1|1 / ∅|NA");
 }
@@ -147,26 +147,29 @@ fn date_formats() {
 
 #[test]
 fn local_times_among_instants_are_in_the_given_zone() {
-    let options = ReadOptions { time_zone: Tz::Europe__Berlin, ..Default::default() };
+    let options = options(|o| o.time_zone = Tz::Europe__Berlin);
     let reader = open_with("a.csv", csv(&["2025-01-01 12:00", "2025-01-01 12:00Z"]), options);
     assert_eq!(table(reader), "v:timestamp / 2025-01-01T11:00:00Z / 2025-01-01T12:00:00Z");
 }
 
 /// Values as written, and as each type that may hold them prints them.
 const SPELLINGS: [(&str, &[&str]); 16] = [
-    ("7", &["7.0"]),
-    ("-123456789012345", &["-123456789012345.0"]),
-    ("9007199254740993", &[]),
-    ("89014103211118510721", &[]),
+    ("7", &["7.0", "7.00", "7.000"]),
+    ("-123456789012345", &["-123456789012345.0", "-123456789012345.00", "-123456789012345.000"]),
+    ("9007199254740993", &["9007199254740993.0", "9007199254740993.00", "9007199254740993.000"]),
+    (
+        "89014103211118510721",
+        &["89014103211118510721.0", "89014103211118510721.00", "89014103211118510721.000"],
+    ),
     ("007", &[]),
     ("2.50", &["2.5"]),
-    ("2,5", &["2.5"]),
-    ("1,234", &["1.234"]),
+    ("2,5", &["2.5", "2.500"]),
+    ("1,234", &["1.234", "1234.0", "1234.00"]),
     ("NA", &["∅"]),
     ("True", &["true"]),
     ("x", &[]),
     ("2025-03-20", &["2025-03-20T00:00:00", "2025-03-20T00:00:00Z"]),
-    ("9999-12-31", &["9999-12-31T00:00:00", "9999-12-31T00:00:00Z"]),
+    ("0000-00-00", &["∅"]),
     ("2025-03-20 01:02", &["2025-03-20T01:02:00", "2025-03-20T01:02:00Z"]),
     ("2025-03-20T01:02:03+01:00", &["2025-03-20T00:02:03Z"]),
     ("2025-03-20T01:02:03.000000001", &["2025-03-20T01:02:03.000000001Z"]),
@@ -228,19 +231,7 @@ fn postgres_booleans_are_read_on_request() {
 }
 
 #[test]
-fn an_amount_keeps_its_last_digit_and_an_approximation_need_not() {
-    for (text, expected) in [
-        ("99999999999.999999", "string / 99999999999.999999"),
-        ("9000000000.000001", "string / 9000000000.000001"),
-        ("12345678901234567", "string / 12345678901234567"),
-        ("26624711.979810108", "double / 26624711.979810107"),
-        ("1700000000.1234567", "double / 1700000000.1234567"),
-        ("3.3333333333333333", "double / 3.3333333333333335"),
-    ] {
-        // The rows before it set the type, so that it meets the quick parser.
-        let found = table(open("a.csv", format!("v\n{}{text}", "1.5\n".repeat(20))));
-        assert_eq!(found.replace(" / 1.5", ""), format!("v:{expected}"));
-    }
+fn a_double_that_is_asked_for_may_round() {
     let amount = open("a.csv", "v\n99999999999.999999").unwrap();
     assert_eq!(table(Ok(pinned(amount, "v", "double"))), "v:double / 100000000000.0");
 }

@@ -1,12 +1,17 @@
 //! Tests of the public API. Property tests read `PROPTEST_CASES` and `PROPTEST_RNG_SEED`.
 
+mod apis;
 mod csv;
+mod databases;
+mod engines;
 mod inference;
 mod json;
 mod limits;
+mod order;
 mod ranged;
 mod schema;
 mod sources;
+mod spreadsheets;
 mod typed;
 
 use arrow_array::{Array, RecordBatch};
@@ -19,6 +24,12 @@ fn file(name: &str, content: impl AsRef<[u8]>) -> Source {
 
 fn open(name: &str, content: impl AsRef<[u8]>) -> Result<Reader, ReadError> {
     open_with(name, content, ReadOptions::default())
+}
+
+fn options(change: impl FnOnce(&mut ReadOptions)) -> ReadOptions {
+    let mut options = ReadOptions::default();
+    change(&mut options);
+    options
 }
 
 fn open_with(

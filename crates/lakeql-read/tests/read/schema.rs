@@ -1,10 +1,10 @@
-use lakeql_read::{ReadError, ReadOptions, Reader};
+use lakeql_read::{ReadError, Reader};
 use serde_json::{Value, json};
 
-use crate::{assert_refused, open_with, table};
+use crate::{assert_refused, open_with, options, table};
 
 fn read(schema: Value, name: &str, text: &str) -> Result<Reader, ReadError> {
-    open_with(name, text, ReadOptions { json_schema: Some(schema), ..Default::default() })
+    open_with(name, text, options(|o| o.json_schema = Some(schema)))
 }
 
 fn read_value(property: Value, value: &str) -> Result<Reader, ReadError> {

@@ -1,7 +1,7 @@
 use std::fs::{self, File};
 use std::io::{Cursor, Write};
 
-use lakeql_read::{ReadError, Source};
+use lakeql_read::{Format, ReadError, Source, may_hold_data};
 
 use crate::{assert_refused, chunks_of, file, open, open_all, table};
 
@@ -40,7 +40,6 @@ fn a_stream_shows_its_format_by_its_first_bytes() {
 fn other_formats_are_named() {
     assert_refused(open("a.csv", r#"{"a":1,"b":2}"#), &["looks like JSON"]);
     assert_refused(open("a.xml", "<a/>"), &["Format(None)"]);
-    assert_refused(open("a.csv", b"PK\x03\x04"), &["spreadsheet"]);
     assert_refused(open("a.parquet", "PAR1"), &["a.parquet", "cut short"]);
 }
 
@@ -97,4 +96,75 @@ fn only_the_kept_columns_are_read() {
     let mut reader = open_all(sources).unwrap();
     reader.keep_columns(&["b".into(), "day".into()]);
     assert_eq!(table(Ok(reader)), "B:bigint Day:bigint / 1|1 / 2|∅");
+}
+
+#[test]
+fn a_name_shows_its_format_through_rotation_and_compression() {
+    for name in [
+        "app.json.1",
+        "logs/app.JSON.2.gz",
+        "app.json-20250320.xz",
+        "app.2025-03-20.json",
+        "a.json.zip",
+    ] {
+        assert_eq!(Format::of_file(name), Some(Format::Json), "{name}");
+    }
+    for name in ["json", "a.json/b", ".a.json.crc", "a.json.tmp"] {
+        assert_eq!(Format::of_file(name), None, "{name}");
+    }
+    assert!(["README.txt", "a.csv.md5", "LICENSE"].iter().all(|name| !may_hold_data(name)));
+    assert!(["license.csv", "a.xlsx", "000000_0"].iter().all(|name| may_hold_data(name)));
+}
+
+#[cfg(feature = "zip")]
+#[test]
+fn every_data_file_of_a_zip_archive_is_read() {
+    fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
+        let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        for (name, content) in files {
+            archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+            archive.write_all(content).unwrap();
+        }
+        archive.finish().unwrap().into_inner()
+    }
+    let packed = gzip("{\"id\":2}");
+    let mut bytes = zip(&[
+        ("d/a.csv", b"id\n1\n"),
+        ("README.md", b"x"),
+        ("__MACOSX/._a.csv", b"x"),
+        ("b.json.gz", &packed),
+    ]);
+    assert_eq!(table(open("a.zip", &bytes)), "id:bigint / 1 / 2");
+    assert_eq!(
+        table(open_all(vec![Source::stream("-", Cursor::new(bytes.clone()))])),
+        "id:bigint / 1 / 2"
+    );
+    assert_refused(open("a.zip", &bytes[..bytes.len() - 30]), &["a.zip"]);
+    let digit = bytes.windows(4).position(|window| window == b"id\n1").unwrap() + 3;
+    bytes[digit] = b'7';
+    assert_refused(open("a.zip", bytes), &["a.zip", "checksum"]);
+    assert_refused(open("a.xlsx", zip(&[("[Content_Types].xml", b"")])), &["spreadsheet"]);
+}
+
+#[cfg(all(feature = "bzip2", feature = "xz"))]
+#[test]
+fn bzip2_and_xz_are_read_to_their_end() {
+    let unhex = |hex: &str| -> Vec<u8> {
+        (0..hex.len())
+            .step_by(2)
+            .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+            .collect()
+    };
+    // Each is the line {"id":1}.
+    let bzip2 = "425a683931415926535951993af8000003d9800010100020100420000a200022031a8430\
+        20646643c5dc914e142414664ebe00";
+    let xz = "fd377a585a000004e6d6b4460200210116000000742fe5a30100087b226964223a317d0a\
+        00000000c1b80395c641c3ae000121096c18c5d51fb6f37d010000000004595a";
+    for (name, once) in [("a.jsonl.bz2", unhex(bzip2)), ("a.jsonl.xz", unhex(xz))] {
+        let twice = once.repeat(2);
+        assert_eq!(table(open(name, &twice)), "id:bigint / 1 / 1");
+        for length in once.len() + 1..twice.len() {
+            assert_refused(open(name, &twice[..length]), &[name]);
+        }
+    }
 }

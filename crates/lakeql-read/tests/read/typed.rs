@@ -15,7 +15,7 @@ use parquet::schema::parser::parse_message_type;
 
 use crate::{assert_refused, chunks_of, columns, file, open, open_all, pinned, rows, table};
 
-fn batch(array: impl Array + 'static) -> RecordBatch {
+pub(crate) fn batch(array: impl Array + 'static) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable([("v", Arc::new(array) as ArrayRef, true)]).unwrap()
 }
 
@@ -32,7 +32,7 @@ fn parquet(batch: &RecordBatch, group_rows: usize) -> Source {
 }
 
 /// A Parquet file of these columns, in a type that Arrow does not write.
-fn file_of<T: DataType>(schema: &str, columns: &[&[T::T]]) -> Vec<u8> {
+pub(crate) fn file_of<T: DataType>(schema: &str, columns: &[&[T::T]]) -> Vec<u8> {
     let schema = Arc::new(parse_message_type(schema).unwrap());
     let mut writer = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
     let mut group = writer.next_row_group().unwrap();
@@ -244,5 +244,5 @@ fn the_case_of_a_name_does_not_count_between_files() {
         let column = Arc::new(Int64Array::from(vec![value])) as ArrayRef;
         parquet(&RecordBatch::try_from_iter([(name, column)]).unwrap(), 1)
     };
-    assert_eq!(table(open_all(vec![named("ID", 1), named("id", 2)])), "ID:bigint / 1 / 2");
+    assert_eq!(table(open_all(vec![named("ID", 1), named("id", 2)])), "id:bigint / 1 / 2");
 }

@@ -1,15 +1,22 @@
 //! Everything known about the input's columns, from which the schema follows.
 
+mod members;
+pub(crate) mod outline;
+mod pins;
+
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, Fields};
-use foldhash::{HashMap, HashSet};
+use arrow_schema::{DataType, Field, Fields, TimeUnit};
+use foldhash::HashSet;
 
 use crate::column_type::{ColumnType, DateFormat};
 use crate::evidence::Evidence;
+use crate::fault::Position;
+use crate::findings::Findings;
+use crate::inference::{Hints, Reading};
 use crate::join::common_type;
-use crate::types::{TypeOrigin, list_of, storable};
-use crate::{MAX_COLUMNS, Position};
+use crate::limits::MAX_COLUMNS;
+use crate::types::{TypeOrigin, list_of, timestamp};
 
 /// One column, or at the root one record.
 #[derive(Clone, Debug, Default)]
@@ -25,17 +32,28 @@ pub(crate) struct Shape {
     pub(crate) members: Vec<Member>,
     pub(crate) item: Option<Box<Shape>>,
     /// The first text in a column that is otherwise numbers.
-    pub(crate) stray: Option<Stray>,
+    pub(crate) stray: Option<Example>,
+    /// The first value that can be read in two ways.
+    pub(crate) ambiguous: Option<Example>,
+    pub(crate) hints: Hints,
+    /// Whether a fixed scalar type is that of the items, should the values all be lists.
+    is_for_items: bool,
+    /// Whether its objects have more distinct keys than a table can have columns.
+    pub(crate) has_endless_keys: bool,
+    /// Of a record, what the tokenizers have met.
+    pub(crate) findings: Findings,
     /// Of a record, the lower-case names of the only members to read, if not all.
     pub(crate) wanted: Option<Arc<HashSet<String>>>,
 }
 
-/// What a JSON Schema demands beyond a type.
+/// What is demanded of a column beyond a type.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Rules {
     pub(crate) required: bool,
     pub(crate) not_null: bool,
     pub(crate) no_other_members: bool,
+    /// Whether a fraction is a number only if that keeps its spelling, as a key has to.
+    pub(crate) keeps_spelling: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -43,14 +61,26 @@ pub(crate) struct Member {
     pub(crate) name: String,
     /// The first chunk to show it, and its place there. Keeps the order free of thread timing.
     rank: (u64, usize),
+    spelling: Spelling,
     pub(crate) shape: Shape,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Stray {
+pub(crate) struct Example {
     pub(crate) chunk: u64,
     pub(crate) position: Position,
     pub(crate) value: String,
+    /// Whether it comes from CSV.
+    pub(crate) is_field: bool,
+}
+
+/// Whether the case of a name counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    /// A JSON key, or a name that a header tells from another by its case.
+    Exact,
+    /// Any other name of a header or a schema.
+    AnyCase,
 }
 
 pub(crate) enum Kind {
@@ -71,14 +101,21 @@ impl Shape {
     }
 
     pub(crate) fn kind(&self) -> Kind {
-        match self.fixed.as_ref().map(|(fixed, _)| &fixed.data_type) {
-            Some(DataType::Struct(_)) => return Kind::Struct,
-            Some(DataType::List(_)) => return Kind::List,
-            Some(scalar) => return Kind::Scalar(scalar.clone()),
-            None => {}
-        }
         let is_only = |kind| self.evidence.has(kind) && self.evidence.only(kind);
-        match (&self.declared, self.evidence.scalar_type()) {
+        if let Some((fixed, _)) = &self.fixed {
+            return match &fixed.data_type {
+                DataType::Struct(_) => Kind::Struct,
+                DataType::List(_) => Kind::List,
+                _ if self.may_be_list() && is_only(Evidence::LIST) => Kind::List,
+                DataType::Timestamp(_, zone)
+                    if fixed.has_open_unit && self.evidence.has(Evidence::NANOS) =>
+                {
+                    Kind::Scalar(timestamp(TimeUnit::Nanosecond, zone.is_some()))
+                }
+                scalar => Kind::Scalar(scalar.clone()),
+            };
+        }
+        match (&self.declared, self.evidence.scalar_type(&self.hints)) {
             (Some(declared), Some(inferred)) => Kind::Scalar(common_type(declared, &inferred)),
             (Some(declared), None) => Kind::Scalar(declared.clone()),
             _ if is_only(Evidence::OBJECT) && self.members.is_empty() => Kind::Undecided,
@@ -94,7 +131,9 @@ impl Shape {
         match self.kind() {
             Kind::Struct => DataType::Struct(self.fields()),
             Kind::List => {
-                list_of(self.item.as_ref().map_or(DataType::Null, |item| item.data_type()))
+                let pinned = self.fixed.as_ref().filter(|_| self.is_for_items);
+                let unseen = || pinned.map_or(DataType::Null, |(fixed, _)| fixed.data_type.clone());
+                list_of(self.item.as_ref().map_or_else(unseen, |item| item.data_type()))
             }
             Kind::Scalar(data_type) => data_type,
             Kind::Undecided => DataType::Utf8,
@@ -119,11 +158,21 @@ impl Shape {
         matches!(&self.fixed, Some((fixed, TypeOrigin::User)) if fixed.is_named)
     }
 
-    /// Whether a column of a set type has a value such as `1,234`, which only another can settle.
-    pub(crate) fn has_doubtful_comma(&self) -> bool {
-        let is_doubtful =
-            |shape: &Shape| shape.fixed.is_some() && shape.evidence.has(Evidence::AMBIGUOUS_COMMA);
-        self.members.iter().any(|member| is_doubtful(&member.shape))
+    pub(crate) fn keeps_spelling(&self) -> bool {
+        self.rules.keeps_spelling && self.origin() != TypeOrigin::User
+    }
+
+    /// Whether a fixed scalar type may yet turn out to be that of a list's items.
+    pub(crate) fn may_be_list(&self) -> bool {
+        self.is_for_items && self.declared.is_none() && self.evidence.only(Evidence::LIST)
+    }
+
+    pub(crate) fn reading(&self) -> Reading {
+        self.evidence.reading(&self.all_hints())
+    }
+
+    pub(crate) fn all_hints(&self) -> Hints {
+        Hints { is_pinned: self.origin() == TypeOrigin::User, ..self.hints }
     }
 
     /// Whether the column's type takes objects whole, so that their keys are not columns.
@@ -155,7 +204,8 @@ impl Shape {
     /// Gives a mixed column the type of the records that were kept. Returns whether it differs.
     pub(crate) fn narrow_to_kept(&mut self) -> bool {
         let Some(kept) = self.kept.filter(|_| self.is_mixed()) else { return false };
-        let narrower = kept.scalar_type().filter(|data_type| *data_type != DataType::Utf8);
+        let narrower =
+            kept.scalar_type(&self.hints).filter(|data_type| *data_type != DataType::Utf8);
         let Some(narrower) = narrower else { return false };
         self.evidence = kept;
         self.fix(narrower.into(), TypeOrigin::Input);
@@ -163,67 +213,14 @@ impl Shape {
     }
 
     pub(crate) fn item_mut(&mut self) -> &mut Shape {
-        self.item.get_or_insert_default()
-    }
-
-    /// As [`places`](Self::places), for one name.
-    pub(crate) fn place(&mut self, name: &str, chunk: u64) -> usize {
-        self.places([name], chunk)[0]
-    }
-
-    /// The index of the member of each name. Those that are new are added.
-    pub(crate) fn places<'a>(
-        &mut self,
-        names: impl IntoIterator<Item = &'a str>,
-        chunk: u64,
-    ) -> Vec<usize> {
-        let mut by_name: HashMap<String, usize> = HashMap::default();
-        let find = |(hint, name): (usize, &str)| {
-            if self.members.get(hint).is_some_and(|member| member.name == name) {
-                return hint;
-            }
-            let indexed = by_name.len();
-            by_name.extend(self.members[indexed..].iter().map(|m| m.name.clone()).zip(indexed..));
-            by_name.get(name).copied().unwrap_or_else(|| {
-                let place = self.members.len();
-                let rank = (chunk, place);
-                self.members.push(Member { name: name.to_owned(), rank, shape: Shape::default() });
-                place
+        let pinned = self.fixed.as_ref().filter(|_| self.is_for_items);
+        self.item.get_or_insert_with(|| {
+            Box::new(Self {
+                fixed: pinned.cloned(),
+                is_for_items: pinned.is_some(),
+                ..Self::default()
             })
-        };
-        names.into_iter().enumerate().map(find).collect()
-    }
-
-    /// Overrides the type, unless something of higher rank has.
-    pub(crate) fn fix(&mut self, column_type: ColumnType, origin: TypeOrigin) {
-        match &column_type.data_type {
-            DataType::Null => return,
-            DataType::Struct(fields) => self.fix_members(fields, origin),
-            DataType::List(item) => self.item_mut().fix(item.data_type().clone().into(), origin),
-            _ => {}
-        }
-        match &mut self.fixed {
-            // A date format leaves the unit of its times open.
-            Some((formatted, _))
-                if !formatted.is_named
-                    && storable(&column_type.data_type) == formatted.data_type
-                    && origin < TypeOrigin::User =>
-            {
-                formatted.data_type = column_type.data_type;
-            }
-            Some((_, higher)) if *higher > origin => {}
-            Some((earlier, same)) if *same == origin => {
-                self.fixed = Some((column_type.over(earlier), origin));
-            }
-            _ => self.fixed = Some((column_type, origin)),
-        }
-    }
-
-    pub(crate) fn fix_members(&mut self, fields: &Fields, origin: TypeOrigin) {
-        let places = self.places(fields.iter().map(|field| field.name().as_str()), 0);
-        for (field, place) in fields.iter().zip(places) {
-            self.members[place].shape.fix(field.data_type().clone().into(), origin);
-        }
+        })
     }
 
     pub(crate) fn declare(&mut self, scalar: &DataType) {
@@ -238,14 +235,23 @@ impl Shape {
         if let Some(declared) = &other.declared {
             self.declare(declared);
         }
-        self.stray = self.stray.take().into_iter().chain(other.stray).min_by_key(|s| s.chunk);
+        for (ours, theirs) in
+            [(&mut self.stray, other.stray), (&mut self.ambiguous, other.ambiguous)]
+        {
+            *ours = ours.take().into_iter().chain(theirs).min_by_key(|example| example.chunk);
+        }
+        self.findings.merge(other.findings);
         if let Some(item) = other.item {
             self.item_mut().merge(*item);
         }
-        if self.evidence.has(Evidence::ENDLESS_KEYS) {
+        self.has_endless_keys |= other.has_endless_keys;
+        if self.has_endless_keys {
             return self.members.clear();
         }
-        let places = self.places(other.members.iter().map(|m| m.name.as_str()), u64::MAX);
+        let places = self.places_by_spelling(
+            other.members.iter().map(|m| (m.name.as_str(), m.spelling)),
+            u64::MAX,
+        );
         for (theirs, place) in other.members.into_iter().zip(places) {
             let ours = &mut self.members[place];
             ours.rank = ours.rank.min(theirs.rank);
@@ -283,7 +289,7 @@ impl Shape {
         let too_wide = self.width() > MAX_COLUMNS;
         let mut widest = None;
         self.walk(&[], &mut |path, shape| {
-            let keys = match shape.evidence.has(Evidence::ENDLESS_KEYS) {
+            let keys = match shape.has_endless_keys {
                 true if !shape.takes_any_keys() => usize::MAX,
                 false if too_wide => shape.children().count(),
                 _ => return,

@@ -3,38 +3,57 @@
 use std::sync::Arc;
 
 use arrow_array::types::*;
-use arrow_array::{
-    ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, PrimitiveArray, new_null_array,
-};
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, new_null_array};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
 use arrow_schema::{DataType, TimeUnit};
 use lakeql_partition::time::Moment;
 
 use super::cell::{Cell, Cells, Syntax};
-use super::number::{Number, plain_double, plain_integer};
+use super::notation::is_ambiguous;
+use super::number::{Number, is_respelled_as_double};
+use super::plain::{Plain, plain_integer};
 use super::search::load;
-use super::value::{Clock, Text, boolean, days, non_finite};
+use super::strings::strings;
+use super::time::{Clock, day_of, days, endless, likely_epoch_unit, moment_evidence};
+use super::value::{Text, boolean, non_finite};
 use crate::column_type::DateFormat;
 use crate::evidence::Evidence;
-use crate::into_strings;
-use crate::json::minify;
+use crate::inference::Reading;
+use crate::options::DecimalMark;
+use crate::shape::Shape;
 use crate::types::TypeOrigin;
 
 /// Each type has a quick parser for its usual spelling, which teaches inference nothing new, and
 /// a thorough one for the rest, whose evidence is kept.
 pub(crate) struct ScalarParser<'a> {
-    pub(crate) text: Text<'a>,
-    pub(crate) cells: Cells<'a>,
-    pub(crate) origin: TypeOrigin,
-    pub(crate) date_format: Option<&'a DateFormat>,
-    pub(crate) may_truncate: bool,
+    text: Text<'a>,
+    cells: Cells<'a>,
+    shape: &'a Shape,
+    origin: TypeOrigin,
+    reading: Reading,
+    /// What makes a cell null, besides being a null word.
+    null_kinds: Evidence,
     pub(crate) evidence: Evidence,
-    /// The rows whose values the type cannot hold. They are null in the array.
+    /// The rows whose values the type cannot hold.
     pub(crate) misfits: Vec<(usize, Cell)>,
 }
 
-impl ScalarParser<'_> {
+impl<'a> ScalarParser<'a> {
+    pub(crate) fn new(text: Text<'a>, cells: Cells<'a>, shape: &'a Shape) -> Self {
+        Self {
+            text,
+            cells,
+            shape,
+            origin: shape.origin(),
+            reading: shape.reading(),
+            null_kinds: Evidence::NONE,
+            evidence: shape.evidence,
+            misfits: Vec::new(),
+        }
+    }
+
     pub(crate) fn parse(&mut self, data_type: &DataType) -> ArrayRef {
+        self.null_kinds = Evidence::ZERO_DATE.when(data_type.is_temporal());
         match *data_type {
             DataType::Utf8 => self.strings(),
             DataType::Boolean => self.booleans(),
@@ -68,7 +87,7 @@ impl ScalarParser<'_> {
     ) -> (Vec<T>, Option<NullBuffer>) {
         // A user's null word may look like a value, as -999 does.
         let words = self.text.null_words.unwrap_or_default();
-        let may_hurry = self.date_format.is_none()
+        let may_hurry = self.shape.date_format().is_none()
             && !words.iter().any(|word| word.bytes().any(|byte| byte.is_ascii_digit()));
         let mut values = vec![T::default(); self.cells.len()];
         let mut others = Vec::new();
@@ -86,9 +105,9 @@ impl ScalarParser<'_> {
         valid.append_n(values.len(), true);
         for (row, cell) in others {
             if !cell.is_null() {
-                let evidence = self.text.evidence(cell);
+                let evidence = self.evidence_of(cell);
                 self.evidence |= evidence;
-                if evidence != Evidence::NULL_WORD {
+                if !evidence.has(Evidence::NULL_WORD | self.null_kinds) {
                     if let Some(parsed) = thorough(self, cell) {
                         values[row] = parsed;
                         continue;
@@ -117,20 +136,98 @@ impl ScalarParser<'_> {
         is_bare(cell) || (cell.syntax() == Syntax::String && self.origin == TypeOrigin::User)
     }
 
-    fn number(&self, cell: Cell) -> Option<Number<'_>> {
-        let number = self.text.number(cell).filter(|_| self.may_convert(cell))?;
-        let unsettled =
-            number.has_ambiguous_comma() && !self.evidence.has(Evidence::COMMA_FRACTION);
+    fn evidence_of(&self, cell: Cell) -> Evidence {
+        let formatted =
+            self.shape.date_format().and_then(|format| self.text.formatted_moment(cell, format));
+        match formatted {
+            Some(moment) if !self.text.is_null_word(cell) => {
+                let is_zero = moment == Moment::Instant { seconds: 0, nanos: 0 };
+                moment_evidence(moment)
+                    | Evidence::EPOCH_IN_UNIT.when(!is_zero && !self.is_of_coarser_epoch(cell))
+            }
+            _ if self.would_respell(cell) => Evidence::TEXT,
+            _ => self.text.evidence(cell),
+        }
+    }
+
+    fn would_respell(&self, cell: Cell) -> bool {
+        self.shape.keeps_spelling()
+            && cell.syntax() == Syntax::Field
+            && is_respelled_as_double(self.text.trimmed(cell))
+    }
+
+    fn is_of_coarser_epoch(&self, cell: Cell) -> bool {
+        let Some(DateFormat::Epoch { nanos_per_unit }) = self.shape.date_format() else {
+            return false;
+        };
+        let likely = Number::parse(self.text.trimmed(cell)).and_then(likely_epoch_unit);
+        likely.is_some_and(|likely| likely > *nanos_per_unit)
+    }
+
+    fn moment(&self, cell: Cell) -> Option<Moment> {
+        match self.shape.date_format() {
+            Some(format) => self.text.formatted_moment(cell, format),
+            None => self.text.moment(cell, self.reading.order),
+        }
+    }
+
+    /// The `value` of the cell's number, if it is one.
+    fn number<T>(&self, cell: Cell, value: impl Fn(Number<'_>) -> Option<T>) -> Option<T> {
+        let plain = self.text.plain_number(cell, self.reading.mark)?;
+        let number = Number::parse(&plain).filter(|_| self.may_convert(cell))?;
         let is_code =
             number.is_code() || (cell.syntax() == Syntax::Field && number.has_bare_exponent());
-        (self.origin == TypeOrigin::User || !(is_code || unsettled)).then_some(number)
+        (self.origin == TypeOrigin::User || !is_code).then(|| value(number))?
     }
 
     fn double(&self, cell: Cell) -> Option<f64> {
-        match self.number(cell) {
-            Some(number) if self.origin == TypeOrigin::User => number.rounded_double(),
-            Some(number) => number.double(),
-            None => non_finite(self.text.trimmed(cell)).filter(|_| self.may_convert(cell)),
+        let number = self.number(cell, |number| match self.origin {
+            TypeOrigin::User => number.rounded_double(),
+            _ => number.approximate_double().filter(|_| !self.would_respell(cell)),
+        });
+        number.or_else(|| non_finite(self.text.trimmed(cell)).filter(|_| self.may_convert(cell)))
+    }
+
+    /// Parses fractions, and keeps the little evidence that their quick parser passes over.
+    #[inline(always)]
+    fn fractions<T: ArrowPrimitiveType>(
+        &mut self,
+        data_type: &DataType,
+        quick: impl Fn(&Plain) -> Option<T::Native>,
+        thorough: impl Fn(&Self, Cell) -> Option<T::Native>,
+    ) -> ArrayRef {
+        let (padded, places) = (self.text.padded, std::cell::Cell::new(0));
+        let mark = self.reading.mark.filter(|_| !self.shape.keeps_spelling());
+        let (may_hurry, point) = (mark.is_some(), mark.map_or(b'.', DecimalMark::byte));
+        let quick = |cell: Cell| {
+            let number = Plain::parse(padded, cell.start as usize, cell.len(), point)?;
+            let value = quick(&number).filter(|_| is_bare(cell) & may_hurry)?;
+            places.set(number.places.max(places.get()));
+            Some(value)
+        };
+        let array = self.primitives::<T>(data_type, quick, thorough);
+        self.evidence |= Evidence::digits(0, places.get());
+        if places.get() > 0 {
+            self.observe_marks(point);
+        }
+        array
+    }
+
+    /// Looks for a value that shows `point` to be the decimal mark, unless one has.
+    fn observe_marks(&mut self, point: u8) {
+        let (ambiguous, certain) = match point {
+            b'.' => (Evidence::AMBIGUOUS_POINT, Evidence::DECIMAL_POINT),
+            _ => (Evidence::AMBIGUOUS_COMMA, Evidence::DECIMAL_COMMA | Evidence::COMMA_OR_LIST),
+        };
+        for cell in self.cells.iter() {
+            let text = self.text.bytes(cell);
+            if self.evidence.has(certain) {
+                break;
+            } else if !(self.evidence.has(ambiguous) && is_ambiguous(text, point))
+                && text.contains(&point)
+            {
+                self.evidence |= self.text.evidence(cell);
+            }
         }
     }
 
@@ -166,24 +263,15 @@ impl ScalarParser<'_> {
                 let value = plain_integer(padded, cell.start as usize, cell.len(), max_digits)?;
                 value.try_into().ok().filter(|_| is_bare(cell))
             },
-            |parser, cell| i64::try_from(parser.number(cell)?.scaled(0)?).ok()?.try_into().ok(),
+            |parser, cell| {
+                i64::try_from(parser.number(cell, |n| n.scaled(0))?).ok()?.try_into().ok()
+            },
         )
     }
 
     #[inline(never)]
     fn doubles(&mut self) -> ArrayRef {
-        let text = self.text;
-        let has_commas = self.evidence.has(Evidence::COMMA_FRACTION);
-        let point = if has_commas { b',' } else { b'.' };
-        self.primitives::<Float64Type>(
-            &DataType::Float64,
-            |cell| {
-                let is_usual = is_bare(cell) && (text.decimal_comma || !has_commas);
-                plain_double(text.padded, cell.start as usize, cell.len(), point)
-                    .filter(|_| is_usual)
-            },
-            Self::double,
-        )
+        self.fractions::<Float64Type>(&DataType::Float64, Plain::double, Self::double)
     }
 
     fn floats(&mut self) -> ArrayRef {
@@ -207,10 +295,13 @@ impl ScalarParser<'_> {
     ) -> ArrayRef {
         let limit = 10_u128.pow(precision.into());
         let thorough = |parser: &Self, cell| {
-            let value = parser.number(cell)?.scaled(scale.into())?;
+            let value = parser.number(cell, |number| number.scaled(scale.into()))?;
             value.try_into().ok().filter(|_| value.unsigned_abs() < limit)
         };
-        self.primitives::<T>(data_type, |_| None, thorough)
+        let quick = |number: &Plain| {
+            number.scaled(precision.into(), scale.try_into().ok()?)?.try_into().ok()
+        };
+        self.fractions::<T>(data_type, quick, thorough)
     }
 
     #[inline(never)]
@@ -222,7 +313,10 @@ impl ScalarParser<'_> {
                 Moment::Date(days) => Some(days),
                 _ => None,
             },
-            |parser, cell| days(text.moment(cell, parser.date_format)?),
+            |parser, cell| match endless(text.trimmed(cell)) {
+                Some((second, _)) => day_of(second),
+                None => days(parser.moment(cell)?),
+            },
         )
     }
 
@@ -235,48 +329,35 @@ impl ScalarParser<'_> {
     ) -> ArrayRef {
         let text = self.text;
         let zone = zoned.then_some(text.zone);
-        let clock = Clock { unit, zone, may_truncate: self.may_truncate };
-        self.primitives::<T>(
+        let clock = Clock { unit, zone, may_truncate: self.shape.may_truncate() };
+        let array = self.primitives::<T>(
             data_type,
             |cell| clock.ticks(Moment::parse(text.bytes(cell))?),
-            |parser, cell| clock.ticks(text.moment(cell, parser.date_format)?),
-        )
+            |parser, cell| match endless(text.trimmed(cell)) {
+                Some(end) => clock.zoneless_ticks(end),
+                None => clock.ticks(parser.moment(cell)?),
+            },
+        );
+        // One such count may be a day in January 1970, but not a whole column of them.
+        if self.shape.date_format().is_some()
+            && !self.evidence.has(Evidence::EPOCH_IN_UNIT)
+            && !clock.may_truncate
+        {
+            let cells = self.cells.iter().enumerate();
+            let small: Vec<_> = cells.filter(|(_, cell)| self.is_of_coarser_epoch(*cell)).collect();
+            self.misfits.extend(small);
+        }
+        array
     }
 
-    #[inline(never)]
     fn strings(&mut self) -> ArrayRef {
-        /// Copying a fixed length is several times quicker than a call to `memcpy`.
-        const SHORT: usize = 32;
-        let (padded, cells) = (self.text.padded, self.cells);
-        let mut bytes = vec![0; self.cells.iter().map(Cell::len).sum::<usize>() + SHORT];
-        let mut offsets = vec![0; self.cells.len() + 1];
-        let (mut end, mut has_nulls) = (0, false);
-        for (offset, cell) in offsets[1..].iter_mut().zip(cells.iter()) {
-            has_nulls |= cell.is_null();
-            if matches!(cell.syntax(), Syntax::Object | Syntax::List) {
-                end += minify(self.text.bytes(cell), &mut bytes[end..]);
-            } else {
-                match cell.len() {
-                    ..=SHORT => bytes[end..end + SHORT]
-                        .copy_from_slice(&load::<SHORT>(padded, cell.start as usize)),
-                    length => bytes[end..end + length].copy_from_slice(self.text.bytes(cell)),
-                }
-                end += cell.len();
-            }
-            *offset = end as i32;
-        }
-        bytes.truncate(end);
         if self.origin == TypeOrigin::Schema {
             let is_text = |cell: &Cell| {
                 cell.is_null() || matches!(cell.syntax(), Syntax::String | Syntax::Field)
             };
             self.misfits.extend(self.cells.iter().enumerate().filter(|(_, cell)| !is_text(cell)));
         }
-        let valid =
-            || BooleanBuffer::collect_bool(self.cells.len(), |row| !self.cells.get(row).is_null());
-        let nulls = has_nulls.then(|| NullBuffer::new(valid()));
-        let binary = BinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls);
-        Arc::new(into_strings(binary).expect("cells are cut from valid UTF-8 at ASCII bytes"))
+        Arc::new(strings(self.text, self.cells))
     }
 }
 

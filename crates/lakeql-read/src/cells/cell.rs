@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::RowFault;
+use crate::fault::RowFault;
+use crate::findings::Findings;
+use crate::shape::Spelling;
 
 /// How a value was written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -97,6 +99,7 @@ impl<'a> Cells<'a> {
 pub(crate) struct Column<'a> {
     pub(crate) cells: Cells<'a>,
     pub(crate) members: Vec<(&'a str, Column<'a>)>,
+    pub(crate) spelling: Spelling,
     /// The items of its lists, and the number of items before each row and after the last.
     pub(crate) items: Option<(Box<Column<'a>>, &'a [i32])>,
     /// The key of each item, in a column of maps.
@@ -109,6 +112,7 @@ impl<'a> Column<'a> {
         Self {
             cells,
             members: Vec::new(),
+            spelling: Spelling::Exact,
             items: None,
             keys: Cells::strided(&[], 1),
             has_endless_keys: false,
@@ -124,6 +128,9 @@ pub(crate) struct Records {
     pub(crate) faults: Vec<RowFault>,
     /// Values with their escapes undone. Cells address them as if they followed the padded text.
     pub(crate) unescaped: Vec<u8>,
+    pub(crate) findings: Findings,
+    /// A record after which the input cannot be read: where it starts, and why.
+    pub(crate) dead_end: Option<(usize, &'static str)>,
     /// Where the next record may start.
     pub(crate) resume_at: usize,
 }

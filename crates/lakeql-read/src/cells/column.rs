@@ -9,14 +9,13 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field};
 
 use super::cell::{Cell, Cells, Column, Syntax};
+use super::misfit::misfit;
 use super::scalar::ScalarParser;
-use super::value::{Text, moment_evidence};
-use crate::column_type::DateFormat;
+use super::value::Text;
 use crate::evidence::Evidence;
-use crate::fault::{excerpt, lift_to_lists};
-use crate::shape::{Kind, Shape, Stray, within};
+use crate::fault::{Fault, Position, RowFault, excerpt, lift_to_lists};
+use crate::shape::{Example, Kind, Shape, within};
 use crate::types::{entry_fields, entry_types};
-use crate::{Fault, Position, RowFault};
 
 pub(crate) struct ColumnBuilder<'a> {
     pub(crate) text: Text<'a>,
@@ -46,7 +45,8 @@ impl ColumnBuilder<'_> {
                 is_declared
             });
         }
-        let places = shape.places(columns.iter().map(|(name, _)| *name), self.chunk);
+        let names = columns.iter().map(|(name, _)| (*name, parent.spelling));
+        let places = shape.places_by_spelling(names, self.chunk);
         let mut arrays = vec![None; shape.members.len()];
         for ((name, column), place) in columns.into_iter().zip(places) {
             let (member, path) = (&mut shape.members[place].shape, within(path, name));
@@ -78,23 +78,23 @@ impl ColumnBuilder<'_> {
                 |_| Fault::Required(path.join(".")),
             );
         }
-        if column.has_endless_keys {
-            shape.evidence |= Evidence::ENDLESS_KEYS;
-        }
+        shape.has_endless_keys |= column.has_endless_keys;
         let is_inferred = shape.fixed.is_none();
         match shape.kind() {
             // The type found so far nearly always holds, and then one pass is enough.
             Kind::Scalar(data_type) if is_inferred && shape.declared.is_none() => {
-                let (before, faults) = (shape.evidence, self.faults.len());
+                let (reading, faults) = (shape.reading(), self.faults.len());
                 let array = self.scalars(cells, shape, &data_type, path);
-                if shape.data_type() == data_type && self.faults.len() == faults {
+                if shape.data_type() == data_type
+                    && shape.reading() == reading
+                    && self.faults.len() == faults
+                {
                     return array;
                 }
                 self.faults.truncate(faults);
-                shape.evidence = before;
                 self.observe(column, shape);
             }
-            _ if is_inferred => self.observe(column, shape),
+            _ if is_inferred || shape.may_be_list() => self.observe(column, shape),
             _ => {}
         }
         match shape.kind() {
@@ -117,6 +117,9 @@ impl ColumnBuilder<'_> {
         for (row, cell) in column.cells.iter().enumerate().filter(|(_, cell)| !cell.is_null()) {
             let evidence = self.text.evidence(cell);
             shape.evidence |= evidence;
+            if evidence.has(Evidence::AMBIGUOUS) && shape.ambiguous.is_none() {
+                shape.ambiguous = Some(self.example(cell, row));
+            }
             if evidence.has(Evidence::NUMBER) {
                 numbers += 1;
             } else if evidence != Evidence::NULL_WORD {
@@ -125,16 +128,16 @@ impl ColumnBuilder<'_> {
             }
         }
         if let Some((cell, row)) = first_stray.filter(|_| numbers >= 2 * strays) {
-            let value = excerpt(self.text.bytes(cell));
-            shape.stray.get_or_insert(Stray {
-                chunk: self.chunk,
-                position: (self.locate)(cell, row),
-                value,
-            });
+            shape.stray.get_or_insert_with(|| self.example(cell, row));
         }
         if shape.members.is_empty() {
             shape.places(column.members.iter().map(|(name, _)| *name), self.chunk);
         }
+    }
+
+    fn example(&self, cell: Cell, row: usize) -> Example {
+        let (position, value) = ((self.locate)(cell, row), excerpt(self.text.bytes(cell)));
+        Example { chunk: self.chunk, position, value, is_field: cell.syntax() == Syntax::Field }
     }
 
     fn scalars(
@@ -144,15 +147,7 @@ impl ColumnBuilder<'_> {
         data_type: &DataType,
         path: &[String],
     ) -> ArrayRef {
-        let mut parser = ScalarParser {
-            text: self.text,
-            cells,
-            origin: shape.origin(),
-            date_format: shape.date_format(),
-            may_truncate: shape.may_truncate(),
-            evidence: shape.evidence,
-            misfits: Vec::new(),
-        };
+        let mut parser = ScalarParser::new(self.text, cells, shape);
         let array = parser.parse(data_type);
         let ScalarParser { evidence, misfits, .. } = parser;
         shape.evidence = evidence;
@@ -279,21 +274,4 @@ impl ColumnBuilder<'_> {
         let bad = cells.iter().enumerate().filter(|(_, cell)| is_bad(*cell));
         self.faults.extend(bad.map(|(row, cell)| RowFault { row, fault: fault(cell) }));
     }
-}
-
-pub(crate) fn misfit(
-    text: Text<'_>,
-    cell: Cell,
-    expected: &DataType,
-    shape: &Shape,
-    path: &[String],
-) -> Fault {
-    let moment = shape.date_format().and_then(|format| text.moment(cell, Some(format)));
-    if let (Some(DateFormat::Pattern(pattern)), None) = (shape.date_format(), moment) {
-        let (column, value) = (path.join("."), excerpt(text.bytes(cell)));
-        return Fault::Pattern { column, value, pattern: pattern.to_string() };
-    }
-    let found = moment.and_then(|moment| moment_evidence(moment).scalar_type());
-    let found = found.unwrap_or_else(|| text.own_type(cell));
-    Fault::misfit(path, (expected.clone(), shape.origin()), found, text.bytes(cell))
 }
