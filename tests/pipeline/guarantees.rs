@@ -137,8 +137,8 @@ async fn an_append_makes_the_same_few_requests_however_many_loads_came_before() 
         let config = with_id(by_day(Append), &number.to_string());
         execute_write_pipeline(rows(&[2 + number % 8]), &table, config).await.unwrap();
     }
-    assert_eq!((early, requests(by_day(Append)).await), (11, 11));
-    assert_eq!(requests(with_id(by_day(Append), "last")).await, 13);
+    assert_eq!((early, requests(by_day(Append)).await), (12, 12));
+    assert_eq!(requests(with_id(by_day(Append), "last")).await, 14);
 }
 
 #[tokio::test]
@@ -206,7 +206,7 @@ async fn an_empty_load_changes_nothing_unless_it_is_allowed_to() {
     load(&table, FullLoadAppend, &[11]).await.unwrap();
     let before = paths(&table).await;
     assert_eq!(load(&table, Append, &[]).await.unwrap().records_written, 0);
-    assert_says(load(&table, OverwritePartitions, &[]).await, &["--allow-empty"]);
+    assert_says(load(&table, OverwritePartitions, &[]).await, &["allow_empty"]);
     assert_eq!(paths(&table).await, before);
 
     let mut config = by_day(FullLoad);
@@ -228,13 +228,15 @@ async fn recover_removes_an_attempt_that_left_only_a_half_written_file() {
 
 #[tokio::test(start_paused = true)]
 async fn a_load_that_waits_for_input_shows_that_it_is_alive_and_can_be_cancelled() {
-    let (table, config) = (memory(), partitioned(Append, "false"));
-    let schema = RecordBatch::try_from_iter([("id", int64([1]))]).unwrap().schema();
-    let (_upstream, silence) = futures::channel::mpsc::unbounded();
+    let (table, mut config) = (memory(), partitioned(Append, "false"));
+    config.files.file_size = Some(64 << 10);
+    let batch = RecordBatch::try_from_iter([("id", int64(0..100_000))]).unwrap();
+    let (schema, (upstream, silence)) = (batch.schema(), futures::channel::mpsc::unbounded());
+    (0..10).for_each(|_| upstream.unbounded_send(Ok(batch.clone())).unwrap());
     let control = config.control.clone();
     let watch = async {
         // The paused clock races ahead of the load's threads, so no timeout can be set on it.
-        while staged_paths(&table).await.is_empty() {
+        while !staged_paths(&table).await.iter().any(|path| path.ends_with("/alive")) {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
         assert_eq!(table.recover(Duration::from_secs(60)).await.unwrap().attempts_kept, 1);
@@ -252,7 +254,7 @@ async fn a_load_that_waits_for_input_shows_that_it_is_alive_and_can_be_cancelled
 fn a_load_that_outlives_its_runtime_removes_its_staging() {
     let directory = tempfile::tempdir().unwrap();
     let (table, mut config) = (on_disk(&directory), partitioned(Append, "false"));
-    config.files.file_size = 64 << 10;
+    config.files.file_size = Some(64 << 10);
     let batch = RecordBatch::try_from_iter([("id", int64(0..100_000))]).unwrap();
     let (upstream, batches) = futures::channel::mpsc::unbounded();
     let input = Input::batch_stream(batch.schema(), batches);

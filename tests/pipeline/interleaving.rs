@@ -208,7 +208,7 @@ async fn check(actors: Vec<Actor>, turns: &[(Index, usize)], is_numbered: bool) 
                 _ => continue,
             },
             (Err(PipelineError::Conflict(_)), Job::Compact) => continue,
-            (Err(PipelineError::Refused(_)), _) if may_abort => continue,
+            (Err(error), _) if may_abort && error.to_string().contains("abandoned") => continue,
             (Err(error), job) => panic!("{job:?} failed for no reason: {error}"),
         };
         loads.extend(actor.job.load().map(|load| (load, is_certain)));

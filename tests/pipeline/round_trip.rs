@@ -212,7 +212,7 @@ prop_compose! {
     }
 }
 
-/// Compares each partition with its rows of `input`, taken twice in `order`.
+/// Compares each partition with its rows of `input` in `order`.
 async fn assert_holds(table: &Table, input: &RecordBatch, order: &[(u32, Option<&str>)]) {
     let mut partitions = BTreeMap::<_, Vec<_>>::new();
     for (path, file) in read(table).await {
@@ -224,7 +224,7 @@ async fn assert_holds(table: &Table, input: &RecordBatch, order: &[(u32, Option<
         let found = concat_batches(files[0].schema_ref(), &files).unwrap();
         let own: Vec<u32> =
             order.iter().filter(|row| row.1 == key.as_deref()).map(|row| row.0).collect();
-        let own = UInt32Array::from(own.repeat(2));
+        let own = UInt32Array::from(own);
         for (field, column) in input.schema_ref().fields().iter().zip(input.columns()).skip(1) {
             let stored = storable(field.data_type());
             let expected = cast(&take(column, &own, None).unwrap(), &stored).unwrap();
@@ -253,8 +253,8 @@ async fn check(case: Case) {
 
     let (table, mut config) = (memory(), partitioned(Append, "key=c0"));
     config.null_partitions = true;
-    (config.files.file_size, config.files.memory) = (case.file_size, case.memory);
-    config.files.compression = case.compression;
+    (config.files.file_size, config.files.memory) = (Some(case.file_size), case.memory);
+    config.files.compression = Some(case.compression);
     let mut order: Vec<_> = (0..).zip(keys).collect();
     if case.is_sorted {
         config.files.sort_by = vec!["c1".into()];
@@ -266,8 +266,14 @@ async fn check(case: Case) {
             .await
             .unwrap();
     }
+    order = order.repeat(2);
     assert_holds(&table, &input, &order).await;
-    table.compact(CompactOptions::default()).await.unwrap();
+    let mut options = CompactOptions::default();
+    options.files.file_size = Some(256 << 20);
+    table.compact(options).await.unwrap();
+    if case.is_sorted {
+        order.sort_by_key(|&(row, _)| ranks[row as usize]);
+    }
     assert_holds(&table, &input, &order).await;
 }
 

@@ -81,7 +81,7 @@ async fn a_sort_that_spills_is_stable() {
 #[tokio::test]
 async fn files_are_split_at_their_size_and_compaction_joins_them_in_order() {
     let (table, mut config) = (memory(), by_part());
-    config.files.file_size = 64 << 10;
+    config.files.file_size = Some(64 << 10);
     execute_write_pipeline(padded(10_000, 1), &table, config.clone()).await.unwrap();
     let files = table.storage().list("all.parquet").await.unwrap();
     let sizes: Vec<u64> = files.iter().map(|file| file.size >> 10).collect();
@@ -93,9 +93,9 @@ async fn files_are_split_at_their_size_and_compaction_joins_them_in_order() {
     assert!(ids(read(&table).await.values()).into_iter().eq(0..10_000));
 
     let mut options = CompactOptions::default();
-    options.files = config.files;
-    assert_eq!(table.compact(options).await.unwrap().files_removed, [""; 0]);
-    assert_eq!(table.compact(CompactOptions::default()).await.unwrap().files_written.len(), 1);
+    assert_eq!(table.compact(options.clone()).await.unwrap().files_removed, [""; 0]);
+    options.files.file_size = Some(256 << 20);
+    assert_eq!(table.compact(options).await.unwrap().files_written.len(), 1);
     assert!(ids(read(&table).await.values()).into_iter().eq(0..10_000));
 }
 
@@ -105,7 +105,7 @@ async fn too_many_partitions_are_refused() {
     config.files.max_partitions = 10;
     assert_says(
         execute_write_pipeline(padded(100, 11), &table, config).await,
-        &["key", "--max-partitions"],
+        &["key", "max_partitions"],
     );
     assert_eq!(paths(&table).await, [""; 0]);
 }
@@ -149,7 +149,7 @@ async fn snappy_is_left_out_only_where_it_saves_nothing() {
         [(Compression::Snappy, ["UNCOMPRESSED", "SNAPPY"]), (Compression::Zstd, ["ZSTD"; 2])]
     {
         let (table, mut config) = (memory(), by_part());
-        config.files.compression = compression;
+        config.files.compression = Some(compression);
         let batch = RecordBatch::try_from_iter([
             ("part", int64((0..8000).map(|id| id % 4))),
             ("noise", int64((0..8000).map(noise))),

@@ -190,7 +190,9 @@ pub(crate) async fn history(table: &Table) -> Vec<i64> {
 
 #[track_caller]
 pub(crate) fn assert_says<T: std::fmt::Debug>(result: Result<T, PipelineError>, words: &[&str]) {
-    let message = result.unwrap_err().to_string();
+    let error = result.unwrap_err();
+    let remedies = Vec::from_iter(error.remedies().iter().map(ToString::to_string));
+    let message = format!("{error}; {}", remedies.join(", or "));
     assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
 }
 

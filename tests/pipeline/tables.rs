@@ -38,7 +38,7 @@ async fn a_later_load_may_omit_the_partitioning_but_not_change_it() {
 
 #[tokio::test]
 async fn overwriting_needs_partitions_that_the_user_chose() {
-    for (by, remedy) in [("false", "full_load"), ("true", "--load-time")] {
+    for (by, remedy) in [("false", "full_load"), ("true", "load_time")] {
         assert_says(
             execute_write_pipeline(rows(&[11]), &memory(), partitioned(OverwritePartitions, by))
                 .await,
@@ -161,10 +161,10 @@ async fn keys_that_differ_in_case_are_refused_only_where_they_would_share_a_dire
 async fn a_newer_format_is_refused_by_name() {
     let table = memory();
     load(&table, Append, &[11]).await.unwrap();
-    table.storage().upload("_lakeql/log/0000000002.json", r#"{"format":2}"#.into()).await.unwrap();
+    table.storage().upload("_lakeql/log/0000000002.json", r#"{"format":3}"#.into()).await.unwrap();
     let before = paths(&table).await;
-    assert_says(load(&table, Append, &[21]).await, &["format version 2", "upgrade"]);
-    assert_says(table.recover(Default::default()).await, &["format version 2"]);
+    assert_says(load(&table, Append, &[21]).await, &["format version 3", "upgrade"]);
+    assert_says(table.recover(Default::default()).await, &["format version 3"]);
     assert_eq!(paths(&table).await, before);
 }
 

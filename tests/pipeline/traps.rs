@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use lakeql_pipeline::LoadStrategy::{Append, FullLoad, FullLoadAppend, OverwritePartitions};
 use lakeql_pipeline::{
-    CommitOptions, CompactOptions, Effect, PipelineError, Table, WriteConfig,
-    execute_write_pipeline,
+    CommitOptions, CompactOptions, Effect, Table, WriteConfig, execute_write_pipeline,
 };
 use serde_json::{Value, json};
 
@@ -159,7 +158,7 @@ async fn tickets_that_disagree_are_refused() {
     for tickets in disagreements {
         assert_says(
             table.commit(&tickets, CommitOptions::default()).await,
-            &["disagree", "--schema"],
+            &["disagree", "json_schema"],
         );
     }
 }
@@ -184,7 +183,8 @@ async fn a_missing_source_does_not_prove_a_move() {
     load(&table, FullLoad, &[11]).await.unwrap();
     load(&killed_at(&table, Request::CopyStarts), FullLoad, &[21]).await.unwrap_err();
     table.storage().delete_prefix("_lakeql/staging").await.unwrap();
-    table.recover(Duration::ZERO).await.unwrap_err();
+    assert_says(load(&table, FullLoad, &[31]).await, &["recover"]);
+    assert_eq!(recover(&table).await.files_lost.len(), 1);
     assert_eq!(Contents::of(&table).await.snapshot, [11]);
 }
 
@@ -204,7 +204,9 @@ async fn a_copy_that_lands_after_later_commits_is_deleted_again() {
 #[tokio::test]
 async fn a_late_copy_whose_writer_died_is_never_merged_and_recover_deletes_it() {
     let table = memory();
-    let replaced = load(&table, Append, &[11]).await.unwrap().files_written.remove(0);
+    load(&killed_at(&table, Request::CopyStarts), Append, &[11]).await.unwrap_err();
+    recover(&table).await;
+    let replaced = table.storage().list("all.parquet").await.unwrap().remove(0).path;
     let content = table.storage().get(&replaced).await.unwrap().unwrap();
     load(&table, OverwritePartitions, &[21]).await.unwrap();
     load(&table, Append, &[31]).await.unwrap();
@@ -249,8 +251,8 @@ async fn what_cannot_be_published_is_not_committed() {
         assert_eq!((error.effect(), paths(&table).await), (Effect::Unchanged, vec![]), "{error}");
     }
     execute_write_pipeline(with_keys_of(100), &table, config.clone()).await.unwrap();
-    config.files.file_size = 5 << 30;
-    assert_says(execute_write_pipeline(with_keys_of(1), &table, config).await, &["--file-size"]);
+    config.files.file_size = Some(5 << 30);
+    assert_says(execute_write_pipeline(with_keys_of(1), &table, config).await, &["file_size"]);
 }
 
 #[tokio::test]
@@ -276,10 +278,10 @@ async fn compaction_keeps_a_concurrent_append() {
 }
 
 #[tokio::test]
-async fn compaction_gives_up_when_its_inputs_are_replaced() {
+async fn compaction_starts_again_when_its_inputs_are_replaced() {
     let table = memory();
     let stalled = stalled_compaction(&table).await;
     load(&table, OverwritePartitions, &[31]).await.unwrap();
-    assert!(matches!(stalled.finish().await, Err(PipelineError::Conflict(_))));
+    assert_eq!(stalled.finish().await.unwrap().files_removed, [""; 0]);
     assert_eq!((history(&table).await, staged_paths(&table).await), (vec![31], vec![]));
 }

@@ -69,6 +69,12 @@ const RULES: &[Rule] = &[
         banned: &[&["tokio", "object_store"], TERMINAL],
     },
     Rule {
+        package: "lakeql-table",
+        features: ALL_FEATURES,
+        layers: &["lakeql-partition", "lakeql-storage"],
+        banned: &[&["sqlparser"], TERMINAL],
+    },
+    Rule {
         package: "lakeql-pipeline",
         features: ALL_FEATURES,
         layers: &[
@@ -78,6 +84,7 @@ const RULES: &[Rule] = &[
             "lakeql-partition",
             "lakeql-read",
             "lakeql-storage",
+            "lakeql-table",
         ],
         banned: &[TERMINAL],
     },

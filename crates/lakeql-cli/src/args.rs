@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use lakeql_pipeline::expr::Expression;
 use lakeql_pipeline::hive::Dialect;
 use lakeql_pipeline::partition::time::Moment;
 use lakeql_pipeline::partition::{BoundingBox, Partitioning, PartitioningFormat, Tz};
 use lakeql_pipeline::read::{ColumnType, DecimalMark, Format};
 use lakeql_pipeline::{
-    ColumnNames, Compression, DerivedColumn, LoadStrategy, ParquetVersion, PartitionColumn,
+    ColumnNames, Compression, DerivedColumn, Limit, LoadStrategy, ParquetVersion, PartitionColumn,
+    TableFormat,
 };
 
 use crate::values;
@@ -49,6 +51,10 @@ pub(crate) enum Command {
     Show(OnTable),
     /// List the data files that can hold a time, a place or a key
     Ls(Ls),
+    /// List a table's commits, newest first
+    Log(Log),
+    /// Look for missing, cut, unreadable and unknown files; exit 1 on damage
+    Check(OnTable),
     /// Merge small files, and bring old ones to the current schema
     Compact(Box<Compact>),
     /// Finish a committed load, and remove abandoned staging
@@ -108,9 +114,12 @@ pub(crate) struct Write {
     /// load has rows for. full_load replaces latest.parquet/. full_load_append does that and appends.
     #[arg(long)]
     pub(crate) strategy: Option<LoadStrategy>,
-    /// Let a replacement have no records
-    #[arg(long)]
-    pub(crate) allow_empty: bool,
+    /// hive, bare or delta [default: the table's, or that of the files there, or hive]
+    #[arg(long, value_name = "FORMAT")]
+    pub(crate) table_format: Option<TableFormat>,
+    /// Commit a source's offset or high-water mark along with the data; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = values::pair)]
+    pub(crate) bookmark: Vec<(String, String)>,
     /// Any text; a load whose id the table has seen writes nothing
     #[arg(long, value_name = "ID", allow_hyphen_values = true, value_parser = values::load_id)]
     pub(crate) load_id: Option<String>,
@@ -120,13 +129,12 @@ pub(crate) struct Write {
     /// Stage the files and print a ticket for `lakeql commit`
     #[arg(long)]
     pub(crate) stage_only: bool,
-    /// Refuse a load with more partitions [default: 100000]
-    #[arg(long, value_name = "N")]
-    pub(crate) max_partitions: Option<usize>,
     #[command(flatten)]
     pub(crate) partitions: Partitions,
     #[command(flatten)]
     pub(crate) columns: Columns,
+    #[command(flatten)]
+    pub(crate) guards: Guards,
     #[command(flatten)]
     pub(crate) reading: Reading,
     #[command(flatten)]
@@ -181,9 +189,50 @@ pub(crate) struct Columns {
     /// Add __created_at, __updated_at and __updated_by
     #[arg(long)]
     pub(crate) audit_columns: bool,
+    /// Load only the records for which this is true
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub(crate) filter: Option<Expression>,
+    /// Store only these columns, or all with '*'; the table remembers it
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    pub(crate) select: Vec<String>,
+    /// Leave out these columns or nested fields; the table remembers each
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    pub(crate) drop: Vec<String>,
+    /// Store a column under another name; repeatable, and the table remembers each
+    #[arg(long, value_name = "OLD=NEW", value_parser = values::pair)]
+    pub(crate) rename: Vec<(String, String)>,
+    /// End the rules that the table remembers about a column; repeatable
+    #[arg(long, value_name = "COL")]
+    pub(crate) forget: Vec<String>,
+    /// Let a column take a wider type, and rewrite the older files in the same commit
+    #[arg(long)]
+    pub(crate) widen: bool,
     /// How names are cleaned: lower (the default), snake or preserve
     #[arg(long, value_name = "MODE")]
     pub(crate) column_names: Option<ColumnNames>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Guards")]
+pub(crate) struct Guards {
+    /// A record for which this is not true is faulty; repeatable, and the table remembers them
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub(crate) require: Vec<Expression>,
+    /// Refuse a load that rejects more records [default: any number, but half in a replacement]
+    #[arg(long, value_name = "N|P%")]
+    pub(crate) max_rejects: Option<Limit>,
+    /// Refuse a replacement that has this much fewer rows than it replaces
+    #[arg(long, value_name = "P%", value_parser = values::percentage)]
+    pub(crate) max_shrink: Option<Limit>,
+    /// Refuse a load with more partitions [default: 100000]
+    #[arg(long, value_name = "N")]
+    pub(crate) max_partitions: Option<usize>,
+    /// Let a replacement have no records
+    #[arg(long)]
+    pub(crate) allow_empty: bool,
+    /// Let the input share no column with the table
+    #[arg(long)]
+    pub(crate) allow_new_schema: bool,
 }
 
 #[derive(Args)]
@@ -234,7 +283,7 @@ pub(crate) struct Reading {
     /// The key of the records' array, in each JSON object that wraps one; it may be dotted
     #[arg(long, value_name = "KEY")]
     pub(crate) records: Option<String>,
-    /// Write the records that cannot be loaded to this file, and load the rest
+    /// Add the records that cannot be loaded to this file, and load the rest
     #[arg(long, value_name = "FILE")]
     pub(crate) rejects: Option<PathBuf>,
 }
@@ -311,6 +360,15 @@ pub(crate) struct Ls {
 }
 
 #[derive(Args)]
+pub(crate) struct Log {
+    /// The most commits to list
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    pub(crate) limit: u64,
+    #[command(flatten)]
+    pub(crate) on: OnTable,
+}
+
+#[derive(Args)]
 pub(crate) struct Compact {
     /// Widen a column across the table; repeatable
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = values::column_type)]
@@ -379,6 +437,9 @@ pub(crate) struct Commit {
     /// Let a replacement have no records
     #[arg(long)]
     pub(crate) allow_empty: bool,
+    /// Rewrite any amount of older files, to give a column the shares' type
+    #[arg(long)]
+    pub(crate) widen: bool,
     #[command(flatten)]
     pub(crate) catalog: CatalogArgs,
     #[command(flatten)]

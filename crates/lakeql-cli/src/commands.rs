@@ -6,16 +6,17 @@ use std::time::Instant;
 use clap::CommandFactory;
 use lakeql_pipeline::hive::TableName;
 use lakeql_pipeline::{
-    CommitOptions, CompactOptions, Input, Recovery, Table, Ticket, WriteReport,
+    CommitOptions, CompactOptions, Findings, Input, Recovery, Table, Ticket, WriteReport,
     execute_write_pipeline,
 };
+use serde_json::json;
 
-use crate::args::{Cli, Command, Commit, Compact, Ls, OnTable, Recover, Register, Write};
+use crate::args::{Cli, Command, Commit, Compact, Log, Ls, OnTable, Recover, Register, Write};
 use crate::config_file::{ConfigFile, read_text};
 use crate::failure::{Failure, usage};
-use crate::output::{self, counted};
+use crate::output;
 use crate::supervise::supervised;
-use crate::{settings, show};
+use crate::{health, settings, show};
 
 pub(crate) async fn run(command: Command, file: ConfigFile) -> Result<(), Failure> {
     dispatch(&command, &file).await.map_err(|failure| failure.with_next_step(&command))
@@ -26,6 +27,8 @@ async fn dispatch(command: &Command, file: &ConfigFile) -> Result<(), Failure> {
         Command::Write(args) => write(args, file).await,
         Command::Show(args) => show(args, file).await,
         Command::Ls(args) => ls(args, file).await,
+        Command::Log(args) => log(args, file).await,
+        Command::Check(args) => check(args, file).await,
         Command::Compact(args) => compact(args, file).await,
         Command::Recover(args) => recover(args, file).await,
         Command::Register(args) => register(args, file).await,
@@ -67,6 +70,7 @@ async fn commit(args: &Commit, file: &ConfigFile) -> Result<(), Failure> {
     let mut options = CommitOptions::default();
     options.load_id = args.load_id.clone();
     options.allow_empty = args.allow_empty;
+    options.widen = args.widen;
     options.catalog = settings::catalog(&args.catalog, file)?;
     let report = supervised(&options.control.clone(), table.commit(&tickets, options)).await??;
     output::report(&report, args.common.json, start.elapsed());
@@ -96,8 +100,35 @@ async fn show(args: &OnTable, file: &ConfigFile) -> Result<(), Failure> {
     for part in open(args, file).await?.parts().await? {
         infos.push(part.describe().await?);
     }
-    let lines = infos.iter().flat_map(show::describe);
-    Ok(output::list(args.common.json, "tables", &infos, lines)?)
+    if args.common.json {
+        // Those of the table itself, or of the one feed that is shown.
+        let bookmarks = infos.first().map(|info| &info.bookmarks);
+        return Ok(output::json(&json!({ "tables": infos, "bookmarks": bookmarks }))?);
+    }
+    Ok(output::lines(infos.iter().flat_map(show::describe))?)
+}
+
+async fn log(args: &Log, file: &ConfigFile) -> Result<(), Failure> {
+    let commits = open(&args.on, file).await?.log(args.limit).await?;
+    Ok(output::list(
+        args.on.common.json,
+        "commits",
+        &commits,
+        commits.iter().map(show::commit_line),
+    )?)
+}
+
+async fn check(args: &OnTable, file: &ConfigFile) -> Result<(), Failure> {
+    let mut total = Findings::default();
+    for part in open(args, file).await?.parts().await? {
+        total = total.and(part.check().await?);
+    }
+    if args.common.json {
+        output::json(&total)?;
+    } else {
+        output::lines(health::findings(&total))?;
+    }
+    if total.is_damaged() { Err(Failure::Damage) } else { Ok(()) }
 }
 
 async fn ls(args: &Ls, file: &ConfigFile) -> Result<(), Failure> {
@@ -137,16 +168,7 @@ async fn recover(args: &Recover, file: &ConfigFile) -> Result<(), Failure> {
     if args.on.common.json {
         return Ok(output::json(&total)?);
     }
-    let loads = counted(total.loads_finished as u64, "committed load");
-    let attempts = counted(total.attempts_removed as u64, "abandoned attempt");
-    let (kept, late) = (total.attempts_kept, total.late_copies_removed as u64);
-    let mut lines =
-        vec![format!("Finished {loads}; removed {attempts}; kept {kept} newer than --older-than")];
-    if late > 0 {
-        let copies = counted(late, "replaced file");
-        lines.push(format!("Removed {copies} that a stalled writer had put back"));
-    }
-    Ok(output::lines(lines)?)
+    Ok(output::lines(health::recovery(&total))?)
 }
 
 async fn register(args: &Register, file: &ConfigFile) -> Result<(), Failure> {

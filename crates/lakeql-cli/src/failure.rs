@@ -18,6 +18,8 @@ pub(crate) enum Failure {
     Pipeline(PipelineError),
     /// A load that has committed, and the command that completes it.
     Unfinished(PipelineError, String),
+    /// `check` has printed what is wrong.
+    Damage,
     Io(io::Error),
     /// Work that a second signal stopped, before or after its commit.
     Abandoned,
@@ -53,8 +55,11 @@ impl Failure {
                 }
                 (2, "usage", first_paragraph(error))
             }
+            Self::Damage => return ExitCode::FAILURE,
             Self::Usage(message) => (2, "config", message.clone()),
-            Self::Unfinished(error, next) => (3, error.kind(), format!("{error}\n  {next}")),
+            Self::Unfinished(error, next) => {
+                (3, error.kind(), format!("{}\n  {next}", with_advice(error)))
+            }
             Self::Io(error) => (1, "io", error.to_string()),
             Self::Abandoned => (
                 3,
@@ -70,8 +75,8 @@ impl Failure {
             ),
             Self::Pipeline(error) => match error.effect() {
                 Effect::Unchanged => (1, error.kind(), with_advice(error)),
-                Effect::Misconfigured => (2, error.kind(), error.to_string()),
-                Effect::Committed => (3, error.kind(), error.to_string()),
+                Effect::Misconfigured => (2, error.kind(), with_advice(error)),
+                Effect::Committed => (3, error.kind(), with_advice(error)),
             },
         };
         if !matches!(self, Self::Arguments(_)) {
@@ -91,9 +96,7 @@ impl Failure {
 }
 
 fn with_advice(error: &PipelineError) -> String {
-    let remedies =
-        if let PipelineError::Read(error) = error { error.remedies() } else { Vec::new() };
-    remedy::with_advice(&error.to_string(), remedies.iter().map(remedy::read::advice))
+    remedy::with_advice(&error.to_string(), &error.remedies())
 }
 
 /// What to run if `command` fails after its commit.

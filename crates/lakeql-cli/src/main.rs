@@ -5,6 +5,7 @@ mod args;
 mod commands;
 mod config_file;
 mod failure;
+mod health;
 mod memory;
 mod output;
 mod remedy;

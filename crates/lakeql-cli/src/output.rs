@@ -7,6 +7,8 @@ use indicatif::{HumanBytes, HumanCount};
 use lakeql_pipeline::{ColumnInfo, WriteReport};
 use serde::Serialize;
 
+use crate::remedy::with_advice;
+
 /// The longest list in a summary. `--json` has them whole.
 const LISTED: usize = 12;
 
@@ -79,11 +81,15 @@ pub(crate) fn schema(columns: &[ColumnInfo]) -> impl Iterator<Item = String> {
 
 /// The work is done by now, so a report that cannot be printed must not make it look failed.
 pub(crate) fn report(report: &WriteReport, as_json: bool, elapsed: Duration) {
+    let mut report = report.clone();
+    for note in &mut report.notes {
+        *note = with_advice(&note.text, &note.remedies).into();
+    }
     let printed = if as_json {
-        json(report)
+        json(&report)
     } else {
-        report.notes.iter().for_each(|note| warn("note", note));
-        lines(summary(report, elapsed))
+        report.notes.iter().for_each(|note| warn("note", &note.text));
+        lines(summary(&report, elapsed))
     };
     if let Err(error) = printed {
         warn("note", &format!("done, but the report cannot be printed: {error}"));
@@ -112,6 +118,9 @@ fn summary(report: &WriteReport, elapsed: Duration) -> Vec<String> {
     parts.push(HumanBytes(report.bytes_written).to_string());
     if report.records_rejected > 0 {
         parts.push(format!("{} rejected", counted(report.records_rejected, "record")));
+    }
+    if report.records_filtered > 0 {
+        parts.push(format!("{} filtered out", counted(report.records_filtered, "record")));
     }
     lines.push(match (report.already_loaded, report.dry_run) {
         (true, _) => "Already loaded: the table has this load id, so nothing was written".into(),

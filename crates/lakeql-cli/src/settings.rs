@@ -54,17 +54,29 @@ pub(crate) async fn write_config(
     config.time_zone = args.partitions.time_zone;
     config.load_time = instant(args.partitions.load_time, config.time_zone, table).await?;
     config.null_partitions = args.partitions.null_partitions;
-    config.allow_empty = args.allow_empty;
+    config.table_format = args.table_format;
+    config.bookmarks = args.bookmark.iter().cloned().collect();
+    config.require = args.guards.require.clone();
+    config.max_rejects = args.guards.max_rejects;
+    config.max_shrink = args.guards.max_shrink;
+    config.allow_empty = args.guards.allow_empty;
+    config.allow_new_schema = args.guards.allow_new_schema;
     config.load_id = args.load_id.clone();
     config.dry_run = args.dry_run;
     config.added_columns = flags_or(&args.columns.add_column, &file.added_columns);
     config.audit_columns = args.columns.audit_columns;
+    config.filter = args.columns.filter.clone();
+    config.select = args.columns.select.clone();
+    config.drop = args.columns.drop.clone();
+    config.rename = args.columns.rename.clone();
+    config.forget = args.columns.forget.clone();
+    config.widen = args.columns.widen;
     config.column_names = args.columns.column_names;
     config.column_types = [&args.reading.types[..], &args.reading.date_format].concat();
     config.read = read_options(&args.reading, file)?;
     config.rejects = args.reading.rejects.clone();
     config.files = file_options(&args.files);
-    config.files.max_partitions = args.max_partitions.unwrap_or(config.files.max_partitions);
+    config.files.max_partitions = args.guards.max_partitions.unwrap_or(config.files.max_partitions);
     config.catalog = catalog(&args.catalog, file)?;
     Ok(config)
 }
@@ -136,13 +148,13 @@ fn read_options(args: &Reading, file: &ConfigFile) -> Result<ReadOptions, Failur
 
 pub(crate) fn file_options(args: &Files) -> FileOptions {
     let mut options = FileOptions::default();
-    options.compression = args.compression.unwrap_or(options.compression);
-    options.parquet_version = args.parquet_version.unwrap_or(options.parquet_version);
+    options.compression = args.compression;
+    options.parquet_version = args.parquet_version;
     options.parquet.compression_level = args.compression_level;
     options.parquet.row_group_size = args.row_group_size;
     options.parquet.bloom_filters = args.bloom_filter.clone();
     options.parquet.metadata = args.metadata.clone();
-    options.file_size = args.file_size.unwrap_or(options.file_size);
+    options.file_size = args.file_size;
     options.sort_by = args.sort_by.clone();
     options.memory = args.memory.unwrap_or(options.memory);
     options.threads = args.threads;

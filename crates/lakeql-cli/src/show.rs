@@ -1,7 +1,8 @@
 //! The text of `lakeql show`.
 
 use indicatif::{HumanBytes, HumanCount};
-use lakeql_pipeline::{DirectoryInfo, LoadInfo, PartitionInfo, TableInfo};
+use lakeql_pipeline::read::shell_word;
+use lakeql_pipeline::{CommitInfo, DirectoryInfo, PartitionInfo, Rules, TableInfo};
 
 use crate::output::{counted, first_few, schema};
 
@@ -13,13 +14,24 @@ pub(crate) fn describe(table: &TableInfo) -> Vec<String> {
         Some(source) => format!("Feed {source} at {}", table.location),
         None => format!("Table {}", table.location),
     }];
+    lines.extend(table.format.map(|format| format!("Format: {format}")));
     lines.extend(
         table.partitioning.iter().map(|partitioning| format!("Partitioning: {partitioning}")),
     );
+    let bookmarks = table.bookmarks.iter().map(|(name, value)| format!("  {name} = {value}"));
+    for (heading, items) in [
+        ("Remembered for later loads", rule_lines(&table.rules)),
+        ("Bookmarks", bookmarks.collect()),
+    ] {
+        if !items.is_empty() {
+            lines.push(format!("\n{heading}"));
+            lines.extend(items);
+        }
+    }
     table.directories.iter().for_each(|directory| lines.extend(directory_lines(directory)));
     if !table.recent_loads.is_empty() {
         lines.push("\nRecent loads".into());
-        lines.extend(table.recent_loads.iter().map(load_line));
+        lines.extend(table.recent_loads.iter().map(|load| commit_line(&load.commit)));
     }
     let advice = advice(table);
     if !advice.is_empty() {
@@ -27,6 +39,32 @@ pub(crate) fn describe(table: &TableInfo) -> Vec<String> {
         lines.extend(advice);
     }
     lines.push(String::new());
+    lines
+}
+
+/// Each rule as the flag that states it.
+fn rule_lines(rules: &Rules) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut add = |flag: &str, value: &str| lines.push(format!("  --{flag} {}", shell_word(value)));
+    rules.compression.iter().for_each(|codec| add("compression", codec));
+    rules.parquet_version.iter().for_each(|version| add("parquet-version", version));
+    rules.file_size.iter().for_each(|bytes| add("file-size", &bytes.to_string()));
+    for (flag, columns) in
+        [("sort-by", &rules.sort_by), ("select", &rules.select), ("drop", &rules.drop)]
+    {
+        if !columns.is_empty() {
+            add(flag, &columns.join(","));
+        }
+    }
+    rules.rename.iter().for_each(|(old, new)| add("rename", &format!("{old}={new}")));
+    rules.require.iter().for_each(|condition| add("require", condition));
+    let mask = |(column, expression)| {
+        format!(
+            "  --add-column {}  (must be repeated)",
+            shell_word(&format!("{column}={expression}"))
+        )
+    };
+    lines.extend(rules.masks.iter().map(mask));
     lines
 }
 
@@ -52,8 +90,8 @@ impl Bar {
 fn directory_lines(directory: &DirectoryInfo) -> Vec<String> {
     let total = Bar::of(String::new(), &directory.partitions);
     let (rows, files) = (counted(total.rows, "row"), counted(total.files as u64, "file"));
-    let mut lines =
-        vec![format!("\n{}: {rows}, {files}, {}", directory.path, HumanBytes(total.bytes))];
+    let name = if directory.path.is_empty() { "Data" } else { &directory.path };
+    let mut lines = vec![format!("\n{name}: {rows}, {files}, {}", HumanBytes(total.bytes))];
     lines.extend(directory.reason.iter().map(|reason| format!("  began because: {reason}")));
     lines.extend(schema(&directory.schema));
     if directory.partitions.iter().any(|partition| !partition.path.is_empty()) {
@@ -103,12 +141,13 @@ fn prefix(partition: &PartitionInfo, levels: usize) -> &str {
     }
 }
 
-fn load_line(load: &LoadInfo) -> String {
-    let id = load.load_id.as_ref().map(|id| format!("  id {id:?}")).unwrap_or_default();
-    let (time, rows) = (load.time.format("%Y-%m-%d %H:%M:%S UTC"), counted(load.records, "row"));
+pub(crate) fn commit_line(commit: &CommitInfo) -> String {
+    let CommitInfo { number, action, files_written, files_removed, .. } = commit;
+    let id = commit.load_id.as_ref().map(|id| format!("  id {id:?}")).unwrap_or_default();
+    let (time, rows) =
+        (commit.time.format("%Y-%m-%d %H:%M:%S UTC"), counted(commit.records_written, "row"));
     format!(
-        "  {time}  {:20} {rows:>16}  +{} -{} files{id}",
-        load.action, load.files_written, load.files_removed
+        "  {number:>4}  {time}  {action:20} {rows:>16}  +{files_written} -{files_removed} files{id}"
     )
 }
 
@@ -124,9 +163,7 @@ fn advice(table: &TableInfo) -> Vec<String> {
     );
     if !unportable.is_empty() {
         let files = counted(unportable.len() as u64, "file");
-        lines.push(format!(
-            "  some readers misread or cannot open {files}: run `lakeql compact`, or for latest.parquet load it again"
-        ));
+        lines.push(format!("  some readers misread or cannot open {files}: run `lakeql compact`"));
         lines.extend(first_few(unportable.iter().map(|path| format!("    {path}"))));
     }
     if small > 0 {

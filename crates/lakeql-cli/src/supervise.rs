@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use lakeql_pipeline::Control;
+use lakeql_pipeline::{Control, PipelineError};
 
 use crate::failure::Failure;
 use crate::output::{self, counted};
@@ -20,8 +20,8 @@ const LAST_CHANCE: Duration = Duration::from_secs(1);
 
 /// Runs `work` under a progress bar.
 ///
-/// A signal stops it, unless it has committed: then it finishes. A second signal abandons it
-/// wherever it is, as when it waits for a request that hangs.
+/// A signal stops it, even where it waits for a request that hangs, unless it has begun to
+/// commit: then it finishes. A second signal abandons it wherever it is.
 pub(crate) async fn supervised<T>(
     control: &Control,
     work: impl Future<Output = T>,
@@ -40,6 +40,9 @@ async fn stop_on_signals(control: &Control, signals: &mut StopSignals) -> Failur
     signals.next().await;
     control.cancel();
     if tokio::time::timeout(GRACE, signals.next()).await.is_err() {
+        if !control.may_have_committed() {
+            return Failure::Pipeline(PipelineError::Cancelled);
+        }
         output::warn("note", "work is still under way; send the signal again to abandon it");
         signals.next().await;
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use lakeql_pipeline::partition::time::Moment;
 use lakeql_pipeline::read::{ColumnType, DecimalMark};
-use lakeql_pipeline::{DerivedColumn, PartitionColumn};
+use lakeql_pipeline::{DerivedColumn, Limit, PartitionColumn};
 
 pub(crate) type Parsed<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -118,6 +118,15 @@ pub(crate) fn age(text: &str) -> Parsed<Duration> {
             Err("it must be at least 2m, or a running load could be taken for abandoned".into())
         }
         seconds => Ok(Duration::from_secs(seconds)),
+    }
+}
+
+/// A bare number would be taken for a count of rows.
+pub(crate) fn percentage(text: &str) -> Parsed<Limit> {
+    if text.trim().ends_with('%') {
+        Ok(text.parse()?)
+    } else {
+        Err("give a share, such as 20%".into())
     }
 }
 

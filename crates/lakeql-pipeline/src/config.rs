@@ -1,5 +1,6 @@
 //! What a load is asked to do.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -9,10 +10,15 @@ use lakeql_expr::Expression;
 use lakeql_parquet::{Compression, ParquetOptions, ParquetVersion, Resources};
 use lakeql_partition::{Partitioning, PartitioningConfig, SchemeConfig, Tz};
 use lakeql_read::{ColumnType, ReadOptions};
+use lakeql_table::{Action, ColumnNames, TableFormat};
 use serde::de::value::{Error as ValueError, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
-use crate::{Catalog, Control, PipelineError};
+use crate::catalog::Catalog;
+use crate::control::Control;
+use crate::error::{InvalidSetting, PipelineError};
+use crate::limit::Limit;
+use crate::remedy::Setting;
 
 /// The settings of one load. Only the strategy has no default.
 #[derive(Clone, Debug)]
@@ -20,7 +26,9 @@ use crate::{Catalog, Control, PipelineError};
 pub struct WriteConfig {
     /// What the load adds and replaces.
     pub strategy: LoadStrategy,
-    /// By default the table's own, or for a new table the load's date.
+    /// By default the table's own, or that of the files that are there, or [`TableFormat::Hive`].
+    pub table_format: Option<TableFormat>,
+    /// By default the table's own. A new `hive` table is partitioned by the load's date.
     pub partition_by: Option<PartitionBy>,
     /// The zone of date components and of times without an offset. By default the table's, or UTC.
     pub time_zone: Option<Tz>,
@@ -32,20 +40,42 @@ pub struct WriteConfig {
     pub allow_empty: bool,
     /// Any text. A load whose id the table has seen writes nothing.
     pub load_id: Option<String>,
+    /// Named positions in the sources, such as an offset, to commit along with the data.
+    pub bookmarks: BTreeMap<String, String>,
+    /// Lets the input share no column with the table.
+    pub allow_new_schema: bool,
+    /// Lets a column take a wider type, rewriting the older files in the same commit.
+    pub widen: bool,
+    /// Columns whose remembered rules end with this load.
+    pub forget: Vec<String>,
     /// Reads and checks everything, and creates nothing.
     pub dry_run: bool,
     /// Columns to derive, in order. One with an input column's name replaces it.
     pub added_columns: Vec<DerivedColumn>,
     /// Adds `__created_at`, `__updated_at` and `__updated_by`.
     pub audit_columns: bool,
+    /// Leaves out the records for which this is not true.
+    pub filter: Option<Expression>,
+    /// A record for which one of these is not true is faulty. The table remembers them.
+    pub require: Vec<Expression>,
+    /// The only columns to store, or `*` for all. The table remembers them.
+    pub select: Vec<String>,
+    /// Columns not to store. The table remembers each.
+    pub drop: Vec<String>,
+    /// Pairs of a column and the name to store it under. The table remembers each.
+    pub rename: Vec<(String, String)>,
     /// How names are cleaned. By default as in the table, or [`ColumnNames::Lower`].
     pub column_names: Option<ColumnNames>,
     /// Types for single columns, by source or clean name.
     pub column_types: Vec<(String, ColumnType)>,
     /// How the input is parsed. Its time zone is the table's.
     pub read: ReadOptions,
-    /// A file for the records that cannot be loaded. Without it, the first one fails the load.
+    /// A file to add faulty records to. Without it, the first one fails the load.
     pub rejects: Option<PathBuf>,
+    /// The most records that may be rejected. By default any, but half in a replacement.
+    pub max_rejects: Option<Limit>,
+    /// The most by which a replacement may have fewer rows than it replaces.
+    pub max_shrink: Option<Limit>,
     /// How files are written.
     pub files: FileOptions,
     /// Where to register the table after the load.
@@ -59,19 +89,31 @@ impl WriteConfig {
     pub fn new(strategy: LoadStrategy) -> Self {
         Self {
             strategy,
+            table_format: None,
             partition_by: None,
             time_zone: None,
             load_time: None,
             null_partitions: false,
             allow_empty: false,
             load_id: None,
+            bookmarks: BTreeMap::new(),
+            allow_new_schema: false,
+            widen: false,
+            forget: Vec::new(),
             dry_run: false,
             added_columns: Vec::new(),
             audit_columns: false,
+            filter: None,
+            require: Vec::new(),
+            select: Vec::new(),
+            drop: Vec::new(),
+            rename: Vec::new(),
             column_names: None,
             column_types: Vec::new(),
             read: ReadOptions::default(),
             rejects: None,
+            max_rejects: None,
+            max_shrink: None,
             files: FileOptions::default(),
             catalog: None,
             control: Control::default(),
@@ -92,8 +134,9 @@ impl WriteConfig {
 /// What a load adds and replaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum LoadStrategy {
-    /// Replaces `latest.parquet/`.
+    /// Replaces `latest.parquet/`, or all of a bare or a Delta table.
     FullLoad,
     /// Replaces `latest.parquet/` and adds to `all.parquet/`.
     FullLoadAppend,
@@ -104,12 +147,29 @@ pub enum LoadStrategy {
 }
 
 impl LoadStrategy {
-    pub(crate) fn writes_snapshot(self) -> bool {
-        matches!(self, Self::FullLoad | Self::FullLoadAppend)
+    pub(crate) fn action(self) -> Action {
+        match self {
+            Self::FullLoad => Action::FullLoad,
+            Self::FullLoadAppend => Action::FullLoadAppend,
+            Self::Append => Action::Append,
+            Self::OverwritePartitions => Action::OverwritePartitions,
+        }
     }
+}
 
-    pub(crate) fn writes_history(self) -> bool {
-        self != Self::FullLoad
+impl FromStr for LoadStrategy {
+    type Err = PipelineError;
+
+    fn from_str(text: &str) -> Result<Self, PipelineError> {
+        let strategy =
+            Self::deserialize(StrDeserializer::<ValueError>::new(&text.to_ascii_lowercase()));
+        Ok(strategy.map_err(InvalidSetting::value)?)
+    }
+}
+
+impl fmt::Display for LoadStrategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 
@@ -143,54 +203,22 @@ pub struct DerivedColumn {
     pub expression: Expression,
 }
 
-/// How column names are cleaned.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ColumnNames {
-    /// `Order Date` becomes `order_date`, and `userID` becomes `userid`.
-    #[default]
-    Lower,
-    /// As `Lower`, but `userID` becomes `user_id`.
-    Snake,
-    /// Nothing changes.
-    Preserve,
-}
-
-/// Gives enums the spellings that they have in config files.
-macro_rules! spelled_as_in_serde {
-    ($($name:ty),*) => {$(
-        impl FromStr for $name {
-            type Err = PipelineError;
-
-            fn from_str(text: &str) -> Result<Self, PipelineError> {
-                Self::deserialize(StrDeserializer::<ValueError>::new(&text.to_ascii_lowercase()))
-                    .map_err(|error| PipelineError::Config(error.to_string().replace("variant", "value")))
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-spelled_as_in_serde!(LoadStrategy, ColumnNames);
-
 /// How files are written, and with what resources.
+///
+/// The table remembers the first four settings. One that is left out is the table's.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct FileOptions {
-    /// The codec.
-    pub compression: Compression,
-    /// The encodings that may be used.
-    pub parquet_version: ParquetVersion,
-    /// Row groups, the codec's level, bloom filters and metadata.
-    pub parquet: ParquetOptions,
+    /// The codec. By default Snappy.
+    pub compression: Option<Compression>,
+    /// The encodings that may be used. By default those that every reader gets right.
+    pub parquet_version: Option<ParquetVersion>,
     /// The size at which a partition's file is split. By default 256 MiB.
-    pub file_size: u64,
+    pub file_size: Option<u64>,
     /// The columns to sort each partition by, ascending with nulls last.
     pub sort_by: Vec<String>,
+    /// Row groups, the codec's level, bloom filters and metadata.
+    pub parquet: ParquetOptions,
     /// The budget for reading, buffers, encoders and uploads. By default 512 MiB.
     pub memory: u64,
     /// By default one for each core, as far as the memory allows.
@@ -202,11 +230,11 @@ pub struct FileOptions {
 impl Default for FileOptions {
     fn default() -> Self {
         Self {
-            compression: Compression::default(),
-            parquet_version: ParquetVersion::default(),
-            parquet: ParquetOptions::default(),
-            file_size: 256 << 20,
+            compression: None,
+            parquet_version: None,
+            file_size: None,
             sort_by: Vec::new(),
+            parquet: ParquetOptions::default(),
             memory: 512 << 20,
             threads: None,
             max_partitions: 100_000,
@@ -221,22 +249,21 @@ impl FileOptions {
         resources
     }
 
-    /// Every file that is split off at `file_size` is at least this large.
-    pub(crate) fn small_file_size(&self) -> u64 {
-        self.file_size / 2
-    }
-
-    pub(crate) fn validate(&self) -> Result<(), PipelineError> {
-        let problem = match self {
-            // S3 copies at most 5 GiB, and publishing is a copy.
-            _ if !(1 << 10..=4 << 30).contains(&self.file_size) => {
-                "--file-size must be from 1 KiB to 4 GiB"
+    pub(crate) fn validate(&self) -> Result<(), InvalidSetting> {
+        let (setting, subject, allowed) = match self {
+            // S3 copies at most 5 GiB, and publishing may be a copy.
+            _ if self.file_size.is_some_and(|size| !(1 << 10..=4 << 30).contains(&size)) => {
+                (Setting::FileSize, "the file size", "from 1 KiB to 4 GiB")
             }
-            _ if self.memory < 16 << 20 => "--memory must be at least 16 MiB",
-            _ if self.threads == Some(0) => "--threads must be at least 1",
-            _ if self.max_partitions == 0 => "--max-partitions must be at least 1",
-            _ => return Ok(self.parquet.validate(self.compression)?),
+            _ if self.memory < 16 << 20 => (Setting::Memory, "the memory", "at least 16 MiB"),
+            _ if self.threads == Some(0) => {
+                (Setting::Threads, "the number of threads", "at least 1")
+            }
+            _ if self.max_partitions == 0 => {
+                (Setting::MaxPartitions, "the limit on partitions", "at least 1")
+            }
+            _ => return Ok(()),
         };
-        Err(PipelineError::Config(problem.into()))
+        Err(InvalidSetting::OutOfRange { setting, subject, allowed })
     }
 }

@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use futures::future::{Either, FutureExt, select};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
-use crate::error::internal;
-use crate::{PipelineError, Table, threads};
+use crate::error::{PipelineError, internal};
+use crate::table::Table;
+use crate::threads;
 
 /// A handle on a load or a compaction. Its clones share their state.
 #[derive(Clone, Default)]
@@ -18,6 +20,7 @@ pub struct Control(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     is_cancelled: watch::Sender<bool>,
+    may_have_committed: AtomicBool,
     records: AtomicU64,
     bytes_read: AtomicU64,
     bytes_total: AtomicU64,
@@ -42,6 +45,11 @@ impl Control {
     /// Stops the work and leaves nothing visible. Work that has already committed is finished.
     pub fn cancel(&self) {
         self.0.is_cancelled.send_replace(true);
+    }
+
+    /// Whether the work has begun to commit. If it has not after [`cancel`](Self::cancel), it never will.
+    pub fn may_have_committed(&self) -> bool {
+        self.0.may_have_committed.load(SeqCst)
     }
 
     /// The figures so far.
@@ -124,6 +132,12 @@ impl Run {
 
     pub(crate) fn is_cancelled(&self) -> bool {
         [&self.control, &self.dropped].iter().any(|control| *control.0.is_cancelled.borrow())
+    }
+
+    /// Says that a commit is about to be tried, and returns whether it may be.
+    pub(crate) fn begin_commit(&self) -> bool {
+        self.control.0.may_have_committed.store(true, SeqCst);
+        !self.is_cancelled()
     }
 
     pub(crate) fn check(&self) -> Result<(), PipelineError> {

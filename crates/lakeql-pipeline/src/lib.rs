@@ -34,8 +34,8 @@
 //! | Load files, Arrow batches or `Serialize` records | [`execute_write_pipeline`], [`Input`] |
 //! | Load from many machines | [`Table::stage`], [`Table::commit`] |
 //! | Make a table queryable | [`Catalog`], [`Table::register`] |
-//! | Look at a table | [`Table::describe`], [`Table::files`] |
-//! | Look after it | [`Table::compact`], [`Table::recover`] |
+//! | Look at a table | [`Table::describe`], [`Table::files`], [`Table::log`] |
+//! | Look after it | [`Table::compact`], [`Table::recover`], [`Table::check`] |
 //!
 //! # Features
 //!
@@ -44,38 +44,49 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod adopt;
+mod bind;
 mod catalog;
-mod commit;
 mod config;
 mod control;
-mod engine;
 mod error;
+mod facts;
+mod guards;
 mod input;
-mod plan;
+mod limit;
+mod pass;
 mod rejects;
+mod remedy;
 mod report;
+mod revision;
+mod rewrite;
 mod stage;
-mod state;
+mod sync;
 mod table;
 mod threads;
 mod tickets;
+mod transaction;
 mod upkeep;
+mod workspace;
 mod write;
 
 pub use catalog::Catalog;
 pub use config::{
-    ColumnNames, DerivedColumn, FileOptions, LoadStrategy, PartitionBy, PartitionColumn,
-    WriteConfig,
+    DerivedColumn, FileOptions, LoadStrategy, PartitionBy, PartitionColumn, WriteConfig,
 };
 pub use control::{Control, Progress};
-pub use error::{Effect, PipelineError};
+pub use error::{AdoptionProblem, Effect, InvalidSetting, PipelineError, Refusal};
+pub use facts::UnreadableFile;
 pub use input::Input;
 pub use lakeql_parquet::{Compression, ParquetOptions, ParquetVersion};
+pub use lakeql_table::{ColumnNames, Outdated, Recovery, Rules, TableError, TableFormat};
+pub use limit::Limit;
+pub use remedy::{Note, Remedy, Setting, Upkeep};
 pub use report::{ColumnInfo, Rename, WriteReport};
 pub use table::Table;
 pub use tickets::{CommitOptions, Ticket};
 pub use upkeep::{
-    CompactOptions, DirectoryInfo, LoadInfo, PartitionInfo, Recovery, TableInfo, UnreadableFile,
+    CommitInfo, CompactOptions, DirectoryInfo, Findings, LoadInfo, PartitionInfo, TableInfo,
 };
 pub use write::execute_write_pipeline;
 pub use {arrow_array, arrow_schema, chrono, futures, serde_json};

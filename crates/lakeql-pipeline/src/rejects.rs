@@ -9,7 +9,8 @@ use lakeql_read::Position;
 use serde_json::json;
 use tempfile::SpooledTempFile;
 
-use crate::{PipelineError, Table};
+use crate::error::PipelineError;
+use crate::table::Table;
 
 /// Held back until the pass is over, since it may have to be run again.
 pub(crate) struct Rejects {
@@ -50,8 +51,9 @@ impl Rejects {
         writeln!(self.lines, "{line}")
     }
 
-    pub(crate) fn has_same_records(&self, other: &Self) -> bool {
-        (self.count, self.digest.finish()) == (other.count, other.digest.finish())
+    /// Equal for two passes that have rejected the same records.
+    pub(crate) fn identity(&self) -> (u64, u64) {
+        (self.count, self.digest.finish())
     }
 
     /// Finds the usual faults before the input is read, and in a dry run.
@@ -60,23 +62,25 @@ impl Rejects {
         let directory = absolute.parent().unwrap_or(&absolute);
         let comes_with_table =
             table.storage.disk().is_some_and(|disk| disk.root().starts_with(directory));
-        let error = match directory.metadata() {
+        let source = match directory.metadata() {
             _ if path.is_dir() => io::ErrorKind::IsADirectory.into(),
             Err(error) if !comes_with_table => error,
             _ => return Ok(()),
         };
-        Err(PipelineError::Rejects { path: path.to_owned(), error })
+        Err(PipelineError::Rejects { path: path.to_owned(), source })
     }
 
-    /// Writes them durably, before the load that leaves them out commits.
+    /// Adds them to the file durably, before the load that leaves them out commits.
     pub(crate) fn save(self, path: &Path) -> Result<(), PipelineError> {
         let save = || {
             let mut lines = self.lines.into_inner()?;
             lines.rewind()?;
-            let mut file = File::create(path)?;
+            let mut file = File::options().create(true).append(true).open(path)?;
+            // Another load may be adding to the same file. Not every file system has locks.
+            _ = file.lock();
             io::copy(&mut lines, &mut file)?;
             if file.metadata()?.is_file() { file.sync_all() } else { Ok(()) }
         };
-        save().map_err(|error| PipelineError::Rejects { path: path.to_owned(), error })
+        save().map_err(|source| PipelineError::Rejects { path: path.to_owned(), source })
     }
 }

@@ -1,4 +1,9 @@
-use serde::{Deserialize, Serialize};
+//! What an operation that writes files tells its caller.
+
+use lakeql_table::Column;
+use serde::Serialize;
+
+use crate::remedy::Note;
 
 /// What a load, a commit of tickets or a compaction did, or in a dry run would do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -10,6 +15,8 @@ pub struct WriteReport {
     pub records_written: u64,
     /// The records set aside.
     pub records_rejected: u64,
+    /// The records that the filter left out.
+    pub records_filtered: u64,
     /// The new files, from the table's root.
     pub files_written: Vec<String>,
     /// The files that they replace.
@@ -32,7 +39,7 @@ pub struct WriteReport {
     /// The catalog's tables that show the load.
     pub tables_registered: Vec<String>,
     /// What a person should know about how the input was taken.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 impl WriteReport {
@@ -43,6 +50,7 @@ impl WriteReport {
             records_read: self.records_read + later.records_read,
             records_written: self.records_written + later.records_written,
             records_rejected: self.records_rejected + later.records_rejected,
+            records_filtered: self.records_filtered + later.records_filtered,
             files_written: [self.files_written, later.files_written].concat(),
             files_removed: [self.files_removed, later.files_removed].concat(),
             partitions: self.partitions + later.partitions,
@@ -60,13 +68,23 @@ impl WriteReport {
 pub struct ColumnInfo {
     /// Its name in the table.
     pub name: String,
-    /// Its type, in Hive's spelling.
+    /// Its type, in Hive's spelling. It is `void` while the column has only been null.
     #[serde(rename = "type")]
     pub data_type: String,
 }
 
+impl ColumnInfo {
+    pub(crate) fn of(columns: &[Column]) -> Vec<Self> {
+        let info = |column: &Column| Self {
+            name: column.name.clone(),
+            data_type: column.kind.to_string(),
+        };
+        columns.iter().map(info).collect()
+    }
+}
+
 /// A column's name in the input and in the table. Nested names are dotted.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Rename {
     /// In the input.

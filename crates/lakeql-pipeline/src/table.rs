@@ -1,11 +1,11 @@
+//! A handle on a table.
+
 use std::sync::Arc;
 
-use lakeql_partition::Layout;
 use lakeql_storage::{StorageConfig, StorageOperations};
+use lakeql_table::{Access, OpenTable, Staging};
 
-use crate::PipelineError;
-use crate::state::History;
-use crate::state::files::DataDirectory;
+use crate::error::{InvalidSetting, PipelineError, Refusal};
 
 /// A table's root, or one feed under a root. Opening it reads and creates nothing.
 #[derive(Clone, Debug)]
@@ -15,10 +15,6 @@ pub struct Table {
 }
 
 impl Table {
-    pub(crate) const FEEDS: &str = "parquet";
-    pub(crate) const HISTORY: &str = "all.parquet";
-    pub(crate) const SNAPSHOT: &str = "latest.parquet";
-
     /// The table at the root of a store.
     pub fn new(storage: Arc<dyn StorageOperations>) -> Self {
         Self { storage, feed: None }
@@ -36,10 +32,7 @@ impl Table {
             || !name.chars().all(is_allowed)
             || name.len() > 200
         {
-            return Err(PipelineError::Config(format!(
-                "{name:?} cannot name a feed: use up to 200 letters, digits, `_`, `-` and `.`, \
-                 starting with a letter or a digit"
-            )));
+            return Err(InvalidSetting::FeedName(name.to_owned()).into());
         }
         Ok(Self { storage: self.storage.clone(), feed: Some(name.to_owned()) })
     }
@@ -49,26 +42,32 @@ impl Table {
         &self.storage
     }
 
-    pub(crate) fn history_directory(&self, version: u32) -> String {
-        match &self.feed {
-            Some(feed) => format!("{}/{feed}_v{version}", Self::FEEDS),
-            None => Self::HISTORY.to_owned(),
-        }
+    pub(crate) fn staging(&self) -> Staging {
+        Staging::new(self.storage.clone(), self.feed.clone())
     }
 
-    pub(crate) fn history(&self, history: &History, version: u32) -> DataDirectory<'_> {
-        DataDirectory {
-            storage: &*self.storage,
-            path: self.history_directory(version),
-            layout: history.layout().clone(),
-        }
+    /// The table's log and state. The table need not exist.
+    pub(crate) async fn state(&self, access: Access) -> Result<OpenTable, PipelineError> {
+        Ok(lakeql_table::open(self.staging(), None, access, None).await?)
     }
 
-    pub(crate) fn snapshot(&self) -> DataDirectory<'_> {
-        DataDirectory {
-            storage: &*self.storage,
-            path: Self::SNAPSHOT.to_owned(),
-            layout: Layout::flat(),
-        }
+    /// As [`state`](Self::state), for a table that a first load has at least begun.
+    pub(crate) async fn existing(&self, access: Access) -> Result<OpenTable, PipelineError> {
+        let state = self.state(access).await?;
+        if self.is_begun(&state).await? { Ok(state) } else { Err(self.absence().await) }
+    }
+
+    /// Whether a first load has committed, or is staged.
+    pub(crate) async fn is_begun(&self, state: &OpenTable) -> Result<bool, PipelineError> {
+        Ok(state.head.number > 0 || !self.staging().attempts().await?.is_empty())
+    }
+
+    /// The error for a table that is not there.
+    pub(crate) async fn absence(&self) -> PipelineError {
+        let has_feeds = match self.storage.list_directory(Staging::FEEDS, None).await {
+            Ok(listing) => !listing.directories.is_empty(),
+            Err(error) => return error.into(),
+        };
+        Refusal::NoTable { location: self.storage.url(), feed: self.feed.clone(), has_feeds }.into()
     }
 }

@@ -10,8 +10,7 @@ use std::sync::LazyLock;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 
-use crate::PipelineError;
-use crate::error::internal;
+use crate::error::{PipelineError, internal};
 
 thread_local!(static IS_OURS: Cell<bool> = const { Cell::new(false) });
 
@@ -26,7 +25,7 @@ static POOL: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
 pub(crate) fn spawn<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<JoinHandle<T>, PipelineError> {
-    Ok(POOL.as_ref().map_err(internal)?.spawn_blocking(work))
+    Ok(POOL.as_ref().map_err(|error| internal(error.to_string()))?.spawn_blocking(work))
 }
 
 /// Does blocking work that is sure to end soon: right here, if this thread may block.

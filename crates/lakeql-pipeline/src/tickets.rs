@@ -5,22 +5,23 @@ use std::fmt;
 use std::str::FromStr;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use lakeql_table::document::{from_json, to_json};
+use lakeql_table::paths::CONCURRENCY;
+use lakeql_table::{Access, Manifest, Outdated, TableError, TableFormat, combine_shares};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::commit::{Commit, Mode, closed};
-use crate::control::Run;
-use crate::plan::columns::agree;
-use crate::plan::feed::changes;
-use crate::state::Column;
-use crate::state::entry::{from_json, to_json};
-use crate::state::files::CONCURRENCY;
-use crate::state::log::Log;
-use crate::state::staged::Staged;
+use crate::catalog::Catalog;
+use crate::config::{FileOptions, WriteConfig};
+use crate::control::{Control, Run};
+use crate::error::{InvalidSetting, PipelineError, Refusal};
+use crate::input::Input;
+use crate::remedy::Setting;
+use crate::report::WriteReport;
+use crate::table::Table;
+use crate::transaction::{CommitSettings, Operation, Proposal, Transaction};
 use crate::write::Load;
-use crate::{
-    Catalog, ColumnNames, Control, Input, PipelineError, Table, WriteConfig, WriteReport, catalog,
-};
+use crate::{guards, rewrite};
 
 /// Stands for one worker's staged files. It prints as one line of JSON, and parses back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,13 +31,16 @@ pub struct Ticket {
     /// The feed that the files are for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// The format of the table, if the share was staged before that had a commit.
+    #[serde(default, rename = "table_format", skip_serializing_if = "Option::is_none")]
+    format: Option<TableFormat>,
     /// The records staged.
     pub records: u64,
 }
 
 impl fmt::Display for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&String::from_utf8_lossy(&to_json(self).map_err(|_| fmt::Error)?))
+        f.write_str(&String::from_utf8_lossy(&to_json(self)))
     }
 }
 
@@ -44,7 +48,7 @@ impl FromStr for Ticket {
     type Err = PipelineError;
 
     fn from_str(text: &str) -> Result<Self, PipelineError> {
-        from_json("the ticket", text.as_bytes())
+        Ok(from_json("the ticket", text.as_bytes())?)
     }
 }
 
@@ -56,39 +60,41 @@ pub struct CommitOptions {
     pub load_id: Option<String>,
     /// Lets a replacement have no records.
     pub allow_empty: bool,
+    /// Lets the commit rewrite any amount of older files, to give a column the shares' type.
+    pub widen: bool,
     /// Where to register the table afterwards.
     pub catalog: Option<Catalog>,
     /// Stops the commit on request, if it has not happened yet.
     pub control: Control,
 }
 
-fn manifest_path(log: &Log, attempt: Uuid) -> String {
-    format!("{}/manifest.json", log.staging(attempt))
-}
-
 impl Table {
     /// Writes one share of a load where no reader sees it. The load id, the catalog and
     /// `allow_empty` belong to [`commit`](Self::commit).
     pub async fn stage(&self, input: Input, config: WriteConfig) -> Result<Ticket, PipelineError> {
-        let refuse = |why: &str| Err(PipelineError::Config(format!("--stage-only takes {why}")));
-        if config.dry_run {
-            return refuse("no --dry-run");
-        }
-        if config.load_id.is_some() || config.catalog.is_some() {
-            return refuse("no --load-id or --trino; give them to `lakeql commit`");
+        let for_the_commit = [
+            (config.dry_run, Setting::DryRun),
+            (config.load_id.is_some(), Setting::LoadId),
+            (config.catalog.is_some(), Setting::Catalog),
+            (config.max_shrink.is_some(), Setting::MaxShrink),
+        ];
+        if let Some((_, setting)) = for_the_commit.into_iter().find(|(is_set, _)| *is_set) {
+            return Err(InvalidSetting::NotForShares(setting).into());
         }
         Run::detached(self, config.control.clone(), |table, run| async move {
-            let (log, load) = (Log::of(&table), Load::new(table, config, run)?);
-            let (mut head, _) = log.peek().await?;
-            let (opened, reader) = load.open(input).await?;
-            let staged = load.stage(&mut head, &opened, reader).await?;
-            let attempt = staged.attempts[0];
-            log.storage.upload(&manifest_path(&log, attempt), to_json(&staged)?).await?;
-            Ok(Ticket {
-                attempt,
-                source: load.table.feed,
-                records: staged.records_read - staged.records_rejected,
-            })
+            let (mut transaction, mut load) = Load::open(input, table, config, run).await?;
+            loop {
+                let workspace = transaction.workspace.clone();
+                let ticket = workspace.keeping_alive(stage_share(&transaction, &mut load)).await;
+                if ticket.is_err() {
+                    workspace.discard_all().await;
+                }
+                match ticket {
+                    // Another writer's first load has come while the directories were looked at.
+                    Err(PipelineError::Conflict(_)) => transaction.reopen().await?,
+                    ticket => return ticket,
+                }
+            }
         })
         .await
     }
@@ -99,134 +105,106 @@ impl Table {
         tickets: &[Ticket],
         options: CommitOptions,
     ) -> Result<WriteReport, PipelineError> {
-        let sources: BTreeSet<_> = tickets
-            .iter()
-            .map(|ticket| &ticket.source)
-            .chain(self.feed.is_some().then_some(&self.feed))
-            .collect();
+        let own = self.feed.is_some().then_some(&self.feed);
+        let sources = BTreeSet::from_iter(tickets.iter().map(|ticket| &ticket.source).chain(own));
         let table = match Vec::from_iter(sources)[..] {
-            _ if tickets.is_empty() => {
-                return Err(PipelineError::Config("there is no ticket to commit".into()));
-            }
+            _ if tickets.is_empty() => return Err(InvalidSetting::NoTickets.into()),
             [Some(feed)] => self.feed(feed)?,
             [None] => self.clone(),
-            _ => {
-                return Err(PipelineError::Refused(
-                    "the tickets are for different feeds; commit each feed's on their own".into(),
-                ));
-            }
+            _ => return Err(Refusal::TicketsOfManyFeeds.into()),
         };
         let mut seen = BTreeSet::new();
-        let attempts: Vec<Uuid> = tickets
+        let attempts = tickets
             .iter()
             .map(|ticket| ticket.attempt)
             .filter(|&attempt| seen.insert(attempt))
             .collect();
+        let format = tickets.iter().find_map(|ticket| ticket.format);
         Run::detached(&table, options.control.clone(), |table, run| async move {
-            table.commit_attempts(attempts, &options, &run).await
+            let CommitOptions { load_id, catalog, .. } = options.clone();
+            let settings = CommitSettings { format, load_id, catalog, dry_run: false };
+            Transaction::open(table, settings, run)
+                .await?
+                .execute(&mut Shares { attempts, options })
+                .await
         })
         .await
     }
+}
 
-    async fn commit_attempts(
-        &self,
-        attempts: Vec<Uuid>,
-        options: &CommitOptions,
-        run: &Run,
-    ) -> Result<WriteReport, PipelineError> {
-        let log = Log::of(self);
-        let shares =
-            stream::iter(attempts).map(|attempt| read_share(&log, attempt)).buffered(CONCURRENCY);
-        let shares: Result<Vec<Staged>, _> = shares.try_collect().await;
-        // Read after the shares, since a commit of the same id removes them.
-        let head = log.settle().await?;
-        if log.has_load(options.load_id.as_deref()).await? {
-            return catalog::catch_up(self, options.catalog.as_ref()).await;
+async fn stage_share(transaction: &Transaction, load: &mut Load) -> Result<Ticket, PipelineError> {
+    let (mut change, report) = load.stage(transaction).await?;
+    change.has_tickets = true;
+    let (attempt, records) = (change.attempts[0], change.records);
+    let WriteReport { records_rejected, records_filtered, .. } = report;
+    let manifest = Manifest { change, records_rejected, records_filtered };
+    transaction.log.staging().save_manifest(attempt, &manifest).await?;
+    let format = load.config.table_format.filter(|_| transaction.head.number == 0);
+    Ok(Ticket { attempt, source: transaction.table.feed.clone(), format, records })
+}
+
+/// The commit of staged shares.
+struct Shares {
+    attempts: Vec<Uuid>,
+    options: CommitOptions,
+}
+
+impl Operation for Shares {
+    async fn prepare(&mut self, transaction: &Transaction) -> Result<Proposal, PipelineError> {
+        let attempts = stream::iter(self.attempts.clone());
+        let manifests =
+            attempts.map(|attempt| manifest(transaction, attempt)).buffered(CONCURRENCY);
+        let mut manifests = manifests.try_collect::<Vec<_>>().await?.into_iter();
+        let mut all = manifests.next().ok_or(InvalidSetting::NoTickets)?;
+        for share in manifests {
+            combine_shares(&mut all.change, share.change).map_err(Refusal::TicketsDisagree)?;
+            all.records_rejected += share.records_rejected;
+            all.records_filtered += share.records_filtered;
         }
-        let mut shares = shares?.into_iter();
-        let first = shares.next().ok_or(PipelineError::Empty)?;
-        let staged = shares.try_fold(first, merged)?;
-        let commit =
-            Commit { table: self, staged: &staged, mode: Mode::Ticketed, options, rewrite: None };
-        commit.run(head, run).await?.ok_or_else(|| {
-            PipelineError::Refused(
-                "the table's columns or partitioning have changed since the tickets were \
-                 staged; stage them again"
-                    .into(),
-            )
-        })
-    }
-}
 
-/// A share's manifest, if all its files are there: an entry that cannot be published would block
-/// every later load.
-async fn read_share(log: &Log, attempt: Uuid) -> Result<Staged, PipelineError> {
-    let path = manifest_path(log, attempt);
-    let Some(manifest) = log.storage.get(&path).await? else {
-        return Err(closed(log, attempt).await);
-    };
-    let staged: Staged = from_json(&path, &manifest)?;
-    let present: BTreeSet<_> = log
-        .storage
-        .list(&log.staging(attempt))
-        .await?
-        .into_iter()
-        .map(|file| (file.path, file.size))
-        .collect();
-    let is_whole =
-        staged.files.iter().all(|file| present.contains(&(file.path.clone(), file.bytes)));
-    if is_whole { Ok(staged) } else { Err(closed(log, attempt).await) }
-}
-
-fn merged(mut all: Staged, share: Staged) -> Result<Staged, PipelineError> {
-    if let Some(difference) = difference(&all, &share) {
-        return Err(PipelineError::Refused(format!(
-            "the tickets disagree on {difference}; stage every share with the same settings, \
-             and fix the types with --schema or --type"
-        )));
-    }
-    if all.records_read == 0 {
-        (all.definition, all.renamed, all.notes) = (share.definition, share.renamed, share.notes);
-    }
-    all.attempts.extend(share.attempts);
-    all.files.extend(share.files);
-    all.records_read += share.records_read;
-    all.records_rejected += share.records_rejected;
-    Ok(all)
-}
-
-fn difference(a: &Staged, b: &Staged) -> Option<String> {
-    if (a.action, a.compression) != (b.action, b.compression) {
-        return Some(format!(
-            "the strategy or the codec: {} with {}, and {} with {}",
-            a.action, a.compression, b.action, b.compression
-        ));
-    }
-    if a.records_read == 0 || b.records_read == 0 {
-        return None;
-    }
-    if let Some((a, b)) = a.definition.history.as_ref().zip(b.definition.history.as_ref()) {
-        if a.partitioning.check_same(&b.partitioning).is_err() || a.layout() != b.layout() {
-            return Some(format!("the partitioning: {}, and {}", a.partitioning, b.partitioning));
+        let Manifest { mut change, records_rejected, records_filtered } = all;
+        let records_read = change.records + records_rejected + records_filtered;
+        let report = WriteReport {
+            records_read,
+            records_rejected,
+            records_filtered,
+            ..WriteReport::default()
+        };
+        if !guards::is_worth_committing(&change, self.options.allow_empty)? {
+            return Ok(Proposal { change: None, report });
         }
-        if a.current().number != b.current().number {
-            return Some(format!(
-                "the feed's version: {}, and {}",
-                a.current().number,
-                b.current().number
-            ));
+        // The older files are looked at only now, so later entries concern only what the shares read.
+        if change.datasets.iter().all(|part| part.removed.is_empty() && part.read.is_empty())
+            && change.marks.inputs.is_empty()
+        {
+            change.since = transaction.head.number;
+        }
+        rewrite::retype_older_files(
+            transaction,
+            &mut change,
+            &FileOptions::default(),
+            self.options.widen,
+        )
+        .await?;
+        Ok(Proposal { change: Some(change), report })
+    }
+
+    fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError> {
+        const MAX_TRIES: usize = 8;
+        match why {
+            // The older files that the commit rewrites can be rewritten again. The shares cannot.
+            Outdated::FileAdded(_) | Outdated::FileRemoved(_) if count < MAX_TRIES => Ok(()),
+            why => Err(Refusal::TicketsOutdated(why).into()),
         }
     }
-    let snapshots = a.definition.snapshot.as_ref().zip(b.definition.snapshot.as_ref());
-    schema_difference(a.definition.columns(), b.definition.columns())
-        .or_else(|| snapshots.and_then(|(a, b)| schema_difference(&a.columns, &b.columns)))
 }
 
-fn schema_difference(a: &[Column], b: &[Column]) -> Option<String> {
-    let changes = changes(a, b);
-    if !changes.is_empty() {
-        return Some(format!("the schema: {}", changes.join("; ")));
+/// What a ticket stands for. If that is gone, the error says whether to stage it again.
+async fn manifest(transaction: &Transaction, attempt: Uuid) -> Result<Manifest, PipelineError> {
+    let log = &transaction.log;
+    if let Some(manifest) = log.staging().manifest(attempt).await? {
+        return Ok(manifest);
     }
-    (!agree(a, b, ColumnNames::Lower))
-        .then(|| "the schema: clashing names are cleaned differently".into())
+    log.head(Access::Write, None).await?;
+    Err(TableError::AttemptGone { attempt, closed_by: log.closing_entry(attempt).await? }.into())
 }

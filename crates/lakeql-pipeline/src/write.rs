@@ -1,26 +1,29 @@
-//! One load from start to end: stage, commit, register.
+//! One load, from its input to the change that it proposes.
 
 use std::sync::Arc;
 
 use chrono::{DateTime, SubsecRound, Utc};
-use lakeql_read::{Reader, Source};
-
-use crate::commit::{Commit, Mode};
-use crate::control::Run;
-use crate::input::Opened;
-use crate::plan::foreign::{Foreign, as_failed_adoption};
-use crate::plan::{Plan, Request};
-use crate::rejects::Rejects;
-use crate::stage::{Attempt, Planner, Stager};
-use crate::state::entry::{Action, now};
-use crate::state::log::{Head, Log};
-use crate::state::staged::Staged;
-use crate::{
-    CommitOptions, Input, PipelineError, Table, WriteConfig, WriteReport, catalog, threads,
+use futures::future::try_join;
+use lakeql_read::Reader;
+use lakeql_table::{
+    Access, Change, Dataset, DatasetChange, Definition, Outdated, Replaces, Role, TableFormat, now,
 };
 
-/// How often a load is staged again because other writers keep changing the table's schema.
-const MAX_RESTAGES: usize = 8;
+use crate::bind::{Destination, LoadRequest, destinations};
+use crate::config::WriteConfig;
+use crate::control::Run;
+use crate::error::PipelineError;
+use crate::input::{Input, Opened};
+use crate::rejects::Rejects;
+use crate::report::WriteReport;
+use crate::revision::PassSettings;
+use crate::stage::{Attempt, Stager};
+use crate::table::Table;
+use crate::transaction::{CommitSettings, Operation, Proposal, Transaction};
+use crate::{adopt, guards, rewrite, threads};
+
+/// How often a load is staged again because other writers keep changing the table.
+const MAX_RESTAGES: usize = 32;
 
 /// Loads `input` into `table`.
 ///
@@ -34,214 +37,232 @@ pub async fn execute_write_pipeline(
     config: WriteConfig,
 ) -> Result<WriteReport, PipelineError> {
     Run::detached(table, config.control.clone(), |table, run| async move {
-        Load::new(table, config, run)?.execute(input).await
+        let (mut transaction, mut load) = Load::open(input, table, config, run).await?;
+        transaction.execute(&mut load).await
     })
     .await
 }
 
 pub(crate) struct Load {
-    pub(crate) table: Table,
     pub(crate) config: Arc<WriteConfig>,
     load_time: DateTime<Utc>,
-    run: Run,
+    /// A retry of a load that has committed succeeds although its input is gone, so an error in
+    /// finding the input waits here.
+    input: Result<Opened, Option<PipelineError>>,
+    reader: Option<Reader>,
+    /// The last entry before the table's own files were listed, if those are among the input.
+    read_own_files_at: Option<u64>,
+    /// The rejects that are in their file already, from a try that another writer outdated.
+    saved_rejects: Option<(u64, u64)>,
 }
 
 impl Load {
-    pub(crate) fn new(table: Table, config: WriteConfig, run: Run) -> Result<Self, PipelineError> {
+    /// Finds the input while the table's state is read.
+    pub(crate) async fn open(
+        input: Input,
+        table: Table,
+        config: WriteConfig,
+        run: Run,
+    ) -> Result<(Transaction, Self), PipelineError> {
         config.files.validate()?;
-        if table.feed.is_some() && config.strategy.writes_snapshot() {
-            return Err(PipelineError::Config(format!(
-                "a feed takes append or overwrite_partitions, not {}",
-                config.strategy
-            )));
-        }
         config.rejects.iter().try_for_each(|path| Rejects::check_path(path, &table))?;
-        let load_time = config.load_time.unwrap_or_else(now).trunc_subsecs(6);
-        Ok(Self { table, config: Arc::new(config), load_time, run })
-    }
+        let WriteConfig { table_format: format, load_id, catalog, dry_run, .. } = config.clone();
+        let settings = CommitSettings { format, load_id, catalog, dry_run };
 
-    async fn execute(&self, input: Input) -> Result<WriteReport, PipelineError> {
-        let Some(mut head) = self.head_unless_loaded().await? else {
-            return self.already_loaded().await;
+        let again = input.try_clone();
+        let finding = async { Ok(run.unless_cancelled(input.open(&table, &config)).await) };
+        let (transaction, mut input) =
+            try_join(Transaction::open(table.clone(), settings, run.clone()), finding).await?;
+        // The table's own files must be listed after its state is read, or a replacement between
+        // the two would go unnoticed.
+        let reads_own_files = input.as_ref().is_ok_and(|opened| !opened.own_files.is_empty());
+        if let Some(again) = again.filter(|_| reads_own_files) {
+            input = run.unless_cancelled(again.open(&table, &config)).await;
+        }
+        let load = Self {
+            load_time: config.load_time.unwrap_or_else(now).trunc_subsecs(6),
+            config: Arc::new(config),
+            input: input.map_err(Some),
+            reader: None,
+            read_own_files_at: reads_own_files.then_some(transaction.head.number),
+            saved_rejects: None,
         };
-        if let Some(catalog) = &self.config.catalog {
-            self.run.unless_cancelled(catalog.check_reachable()).await?;
+        Ok((transaction, load))
+    }
+
+    fn opened(&mut self) -> Result<&mut Opened, PipelineError> {
+        self.input.as_mut().map_err(|error| error.take().unwrap_or(PipelineError::Cancelled))
+    }
+
+    /// A reader that no pass has touched. The first call samples the input.
+    async fn reader(&mut self, run: &Run) -> Result<Reader, PipelineError> {
+        if let Some(reader) = &self.reader {
+            return Ok(reader.clone());
         }
-        let (opened, reader) = self.open(input).await?;
-        let (mode, options) = (Mode::direct_unless(self.config.dry_run), self.commit_options());
-        for _ in 0..if reader.is_replayable() { MAX_RESTAGES } else { 1 } {
-            let staged = self.stage(&mut head, &opened, reader.clone()).await?;
-            let commit = Commit {
-                table: &self.table,
-                staged: &staged,
-                mode,
-                options: &options,
-                rewrite: None,
-            };
-            if let Some(report) = commit.run(head, &self.run).await? {
-                return Ok(report);
-            }
-            match self.head_unless_loaded().await? {
-                Some(newer) => head = newer,
-                None => return self.already_loaded().await,
-            }
-        }
-        Err(PipelineError::Conflict(
-            "another writer changed the table's columns meanwhile; nothing was written, so run \
-             the load again"
-                .into(),
-        ))
-    }
-
-    fn commit_options(&self) -> CommitOptions {
-        CommitOptions {
-            load_id: self.config.load_id.clone(),
-            allow_empty: self.config.allow_empty,
-            catalog: self.config.catalog.clone(),
-            control: self.config.control.clone(),
-        }
-    }
-
-    /// The table's state, unless it has this load already.
-    async fn head_unless_loaded(&self) -> Result<Option<Head>, PipelineError> {
-        let (log, load_id) = (Log::of(&self.table), self.config.load_id.as_deref());
-        let (head, unfinished) = match self.config.dry_run {
-            true => log.peek().await?,
-            false => (log.settle().await?, None),
-        };
-        let is_last = load_id.is_some()
-            && unfinished.is_some_and(|entry| entry.load_id.as_deref() == load_id);
-        Ok((!is_last && !log.has_load(load_id).await?).then_some(head))
-    }
-
-    async fn already_loaded(&self) -> Result<WriteReport, PipelineError> {
-        let report = catalog::catch_up(
-            &self.table,
-            self.config.catalog.as_ref().filter(|_| !self.config.dry_run),
-        )
-        .await?;
-        Ok(WriteReport { dry_run: self.config.dry_run, ..report })
-    }
-
-    pub(crate) async fn open(&self, input: Input) -> Result<(Opened, Reader), PipelineError> {
-        let mut opened = self.run.unless_cancelled(input.open(&self.table, &self.config)).await?;
-        let read = &self.config.read;
+        let mut options = self.config.read.clone();
+        let opened = self.opened()?;
         let sources = std::mem::take(&mut opened.sources);
-        let json_schema = read.json_schema.clone().or(opened.json_schema.take());
-        let mut options = read.clone();
-        options.json_schema = json_schema;
-        let may_wait = sources.iter().any(Source::is_stream);
-        let open = move || Ok(Reader::open(sources, options)?.with_void_as_text());
-        let reader = match may_wait {
-            true => self.run.blocking(open).await?,
-            false => threads::briefly(open).await?,
-        };
-        Ok((opened, reader))
+        options.json_schema = options.json_schema.or(opened.json_schema.take());
+        let may_wait = opened.is_remote || sources.iter().any(|source| source.is_stream());
+        let open = move || Ok(Reader::open(sources, options)?);
+        let reader =
+            if may_wait { run.blocking(open).await? } else { threads::briefly(open).await? };
+        Ok(self.reader.insert(reader).clone())
     }
 
-    /// Another tool's files, if the table has no history of its own. Those of a first load that
-    /// commits meanwhile look the same, so `head` may move on.
-    async fn foreign(&self, head: &mut Head) -> Result<Option<Foreign>, PipelineError> {
-        if head.definition.history.is_some() || !self.config.strategy.writes_history() {
-            return Ok(None);
-        }
-        let found = Foreign::discover(&self.table).await;
-        if !matches!(found, Ok(None)) {
-            let (newer, _) = Log::of(&self.table).peek().await?;
-            if newer.definition.history.is_some() {
-                // The number stays, so that the commit clashes and checks everything anew.
-                head.definition = newer.definition;
-                return Ok(None);
-            }
-        }
-        found
-    }
-
-    fn planner(&self, head: &Head, foreign: Option<Arc<Foreign>>, opened: &Opened) -> Planner {
-        let (config, table) = (self.config.clone(), head.definition.clone());
-        let (load_time, is_feed) = (self.load_time, self.table.feed.is_some());
-        let redundant_keys = opened.tables.redundant_keys();
-        Arc::new(move |reader, misfits| {
-            let request = Request {
-                config: &config,
-                load_time,
-                table: &table,
-                foreign: foreign.as_deref(),
-                is_feed,
-                misfits,
-                redundant_keys: &redundant_keys,
-            };
-            Plan::new(request, reader)
-        })
-    }
-
-    pub(crate) async fn stage(
+    /// The datasets to write, and the table's definition with another tool's dataset adopted.
+    async fn definition(
         &self,
-        head: &mut Head,
-        opened: &Opened,
-        reader: Reader,
-    ) -> Result<Staged, PipelineError> {
-        let foreign = self.foreign(head).await?.map(Arc::new);
-        if self.config.strategy.writes_history() {
-            opened.tables.check_nothing_applies_twice(&head.definition)?;
-        }
-        let config = &self.config;
-        let stager = Stager {
-            table: &self.table,
-            planner: self.planner(head, foreign.clone(), opened),
-            options: &config.files,
-            takes_rejects: config.rejects.is_some(),
-            dry_run: config.dry_run,
-            run: &self.run,
+        transaction: &Transaction,
+    ) -> Result<(Vec<Destination>, Definition), PipelineError> {
+        let Transaction { table, head, log, format, .. } = transaction;
+        let (config, mut definition) = (&*self.config, head.definition.clone());
+        let format = match format.filter(|_| !definition.datasets.is_empty()) {
+            Some(format) => format,
+            None => adopt::format_at_root(table, *format).await?,
         };
-        let attempt = stager.stage(reader).await;
-        let Attempt { id, plan, written, reader } = attempt
-            .map_err(|error| if foreign.is_some() { as_failed_adoption(error) } else { error })?;
+        let destinations = destinations(config, format, table.feed.as_deref())?;
+        let role = &destinations[0].role;
 
-        let preview = (config.dry_run && written.rejects.count > 0)
-            .then(|| format!("the first rejected record is at {}", written.rejects.first));
-        let staged = Staged {
-            attempts: vec![id],
-            action: Action::Load(config.strategy),
-            load_time: self.load_time,
-            compression: config.files.compression,
-            // An input without records says nothing about the table's columns.
-            definition: if written.records_read > 0 { plan.definition } else { Default::default() },
-            files: written.files,
+        // A snapshot is replaced whatever it holds, and a Delta table's files are all in its log.
+        if definition.latest(role).is_none()
+            && *role != Role::Snapshot
+            && format != TableFormat::Delta
+        {
+            let found = adopt::discover(table, role, config).await;
+            // A concurrent first load can publish files between our read of the log and our
+            // listing. Read the log again before treating them as another tool's.
+            if !matches!(found, Ok(None))
+                && log.head(Access::Read, None).await?.definition.latest(role).is_some()
+            {
+                return Err(Outdated::Definition.into());
+            }
+            found?.into_iter().for_each(|dataset| definition.put(dataset));
+        }
+        definition.datasets.iter_mut().try_for_each(|dataset| adopt::restate(dataset, config))?;
+        Ok((destinations, definition))
+    }
+
+    /// Stages the input, and describes what committing it alone would do.
+    pub(crate) async fn stage(
+        &mut self,
+        transaction: &Transaction,
+    ) -> Result<(Change, WriteReport), PipelineError> {
+        let Transaction { table, head, workspace, run, .. } = transaction;
+        self.opened()?;
+        let (destinations, definition) = run.unless_cancelled(self.definition(transaction)).await?;
+        let (reader, config, load_time) =
+            (self.reader(run).await?, self.config.clone(), self.load_time);
+        let opened = self.opened()?;
+        if let Some(dataset) = definition.latest(&destinations[0].role) {
+            opened.tables.check_nothing_applies_twice(dataset)?;
+        }
+        let request = LoadRequest {
+            config: config.clone(),
+            load_time,
+            table: definition,
+            destinations,
+            input: opened.origin(),
+        };
+        let settings = PassSettings {
+            planner: Arc::new(request),
+            options: config.files.clone(),
+            takes_rejects: config.rejects.is_some(),
+            load_id: config.load_id.clone(),
+            load_time,
+            run: run.clone(),
+        };
+        let mut attempt =
+            Stager { storage: &*table.storage, workspace, settings }.stage(reader).await?;
+
+        let mut parts = attempt.take_changes(workspace);
+        let readings = attempt.input.reader.readings();
+        parts.iter_mut().for_each(|part| attempt.plan.keep_readings(&mut part.dataset, &readings));
+        let parts = parts
+            .into_iter()
+            .filter_map(|part| against_table(part, &head.definition, &opened.own_files));
+        let (datasets, mut notes) = (parts.collect(), opened.notes.clone());
+        let Attempt { id, plan, written, input } = attempt;
+        let mut change =
+            Change::new(config.strategy.action(), self.read_own_files_at.unwrap_or(head.number));
+        (change.records, change.attempts, change.datasets) =
+            (written.records_written(), vec![id], datasets);
+        let renamed = plan.renames();
+        change.rules = Some((head.definition.rules.clone(), plan.rules));
+        change.marks.bookmarks.clone_from(&config.bookmarks);
+
+        notes.extend(input.reader.notes().into_iter().map(Into::into).chain(plan.notes));
+        if config.dry_run && written.rejects.count > 0 {
+            notes.push(format!("the first rejected record is at {}", written.rejects.first).into());
+        }
+        let report = WriteReport {
             records_read: written.records_read,
             records_rejected: written.rejects.count,
-            renamed: plan.renamed,
-            notes: [
-                opened.notes.clone(),
-                reader.notes().iter().map(ToString::to_string).collect(),
-                plan.notes,
-                Vec::from_iter(preview),
-            ]
-            .concat(),
+            records_filtered: written.records_filtered,
+            renamed,
+            notes,
+            ..WriteReport::default()
         };
-        let saved = match foreign.map(|foreign| foreign.check_spellings(&staged.files)) {
-            Some(Err(refusal)) => Err(refusal),
-            _ => self.save_rejects(written.rejects, staged.records_read).await,
-        };
-        if saved.is_err() && !config.dry_run {
-            Log::of(&self.table).discard(&staged.attempts).await;
-        }
-        saved.map(|()| staged)
+        let verdict = guards::check_rejects(&config, &written);
+        self.save_rejects(written.rejects, run).await?;
+        verdict.map(|()| (change, report))
     }
 
-    async fn save_rejects(
-        &self,
-        mut rejects: Rejects,
-        records_read: u64,
-    ) -> Result<(), PipelineError> {
-        let (count, first) = (rejects.count, std::mem::take(&mut rejects.first));
-        if let Some(path) = self.config.rejects.clone().filter(|_| !self.config.dry_run) {
-            self.run.blocking(move || rejects.save(&path)).await?;
+    async fn save_rejects(&mut self, rejects: Rejects, run: &Run) -> Result<(), PipelineError> {
+        let is_new = self.saved_rejects.replace(rejects.identity()) != Some(rejects.identity());
+        match self.config.rejects.clone().filter(|_| is_new && !self.config.dry_run) {
+            Some(path) => run.blocking(move || rejects.save(&path)).await,
+            None => Ok(()),
         }
-        if count > 0 && count == records_read {
-            Err(PipelineError::AllRejected { count, first })
-        } else {
+    }
+}
+
+/// A pass's part of a change, as it is to be checked against the table. `None` if it does nothing.
+fn against_table(
+    mut part: DatasetChange,
+    table: &Definition,
+    own_files: &[String],
+) -> Option<DatasetChange> {
+    // Adoption may have restated the dataset that the plan built on.
+    part.base = table.latest(&part.dataset.role).cloned().or(part.base);
+    if part.added.is_empty() {
+        // An input without records says nothing about the table's columns.
+        let base = part.base.clone().filter(|_| part.replaces == Replaces::Everything)?;
+        part.dataset = Dataset { as_of: part.dataset.as_of, ..base };
+    }
+    // A load that rewrites a dataset from itself replaces only the files that it has read.
+    let located =
+        own_files.iter().filter_map(|path| Some((part.dataset.locate(path)?.0, path.clone())));
+    let located = Vec::from_iter(located);
+    if !located.is_empty() && part.replaces != Replaces::Nothing {
+        let replaces = std::mem::take(&mut part.replaces);
+        for (partition, path) in located {
+            if replaces.covers(&partition) { &mut part.removed } else { &mut part.read }.push(path);
+        }
+    }
+    Some(part)
+}
+
+impl Operation for Load {
+    async fn prepare(&mut self, transaction: &Transaction) -> Result<Proposal, PipelineError> {
+        let (mut change, report) = self.stage(transaction).await?;
+        let config = &self.config;
+        if !guards::is_worth_committing(&change, config.allow_empty)? {
+            return Ok(Proposal { change: None, report });
+        }
+        guards::check_shrinking(transaction, &change, config.max_shrink).await?;
+        rewrite::retype_older_files(transaction, &mut change, &config.files, config.widen).await?;
+        Ok(Proposal { change: Some(change), report })
+    }
+
+    fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError> {
+        let has_lost_input =
+            self.read_own_files_at.is_some() && matches!(why, Outdated::FileRemoved(_));
+        let is_replayable = self.reader.as_ref().is_none_or(Reader::is_replayable);
+        if is_replayable && !has_lost_input && count < MAX_RESTAGES {
             Ok(())
+        } else {
+            Err(why.into())
         }
     }
 }

@@ -172,6 +172,11 @@ impl Reader {
         is_replayable && members.fold(false, |any, member| member.shape.narrow_to_kept() | any)
     }
 
+    /// How many sources it reads.
+    pub fn source_count(&self) -> usize {
+        self.sources.len()
+    }
+
     /// The size of all sources as stored, if it is known.
     pub fn size(&self) -> Option<u64> {
         self.sources.iter().map(Source::size).sum()

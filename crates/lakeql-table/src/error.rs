@@ -52,8 +52,7 @@ pub enum TableError {
     UnsupportedFormat(TableFormat),
     /// The last commit cannot be finished, which blocks every later one until it is repaired.
     #[error(
-        "commit {number} cannot be finished, since {} of its files are gone, such as {first}",
-        count
+        "commit {number} cannot be finished, since it has lost {count} file(s), such as {first}"
     )]
     FilesLost {
         /// The entry's number.
@@ -163,6 +162,21 @@ fn fate(closed_by: Option<&Receipt>) -> String {
 }
 
 impl TableError {
+    /// Whether the table is sound, and only does not allow what was asked.
+    pub fn is_refusal(&self) -> bool {
+        !matches!(
+            self,
+            Self::Storage(_)
+                | Self::Damaged { .. }
+                | Self::NewerFormat { .. }
+                | Self::MissingEntry { .. }
+                | Self::FilesLost { .. }
+                | Self::EntryNotReturned { .. }
+                | Self::Expired(_)
+                | Self::OutcomeUnknown(_)
+        )
+    }
+
     /// Whether the same call may succeed if it is made again.
     pub fn is_transient(&self) -> bool {
         match self {

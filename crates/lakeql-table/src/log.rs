@@ -181,9 +181,9 @@ pub trait Log: Debug + Send + Sync {
         content: Content,
     ) -> Result<String, TableError>;
 
-    /// Removes the files of a change that will never be committed.
-    async fn discard(&self, change: &Change) {
-        self.staging().discard(&change.attempts).await;
+    /// Removes attempts that will never be committed, with the files that this log has staged.
+    async fn discard(&self, attempts: &[Uuid]) {
+        self.staging().discard(attempts).await;
     }
 
     /// Refuses an entry that breaks a rule of the format, or that could not be published.

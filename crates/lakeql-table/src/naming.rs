@@ -89,6 +89,15 @@ impl ColumnNames {
         self.places(&[name], columns, &[])[0]
     }
 
+    /// Whether two names would mean one column.
+    pub fn are_same(self, a: &str, b: &str) -> bool {
+        let means = |source: &str, name| {
+            let column = Column { name: self.clean(source), ..Column::new(source, Kind::UNTYPED) };
+            self.find(&[column], name).is_some()
+        };
+        means(a, b) || means(b, a)
+    }
+
     /// The places that lead to the column that a dotted name means, outermost first.
     pub fn resolve(self, columns: &[Column], name: &str) -> Option<Vec<usize>> {
         let whole = self.find(columns, name);
@@ -101,7 +110,8 @@ impl ColumnNames {
                 Some([vec![parent], rest].concat())
             })
         };
-        whole.filter(is_exact).map(|place| vec![place]).or_else(nested).or(Some(vec![whole?]))
+        let top_level = |place| vec![place];
+        whole.filter(is_exact).map(top_level).or_else(nested).or(whole.map(top_level))
     }
 
     /// An input's columns, in its own order and types, under the names that they have or will have

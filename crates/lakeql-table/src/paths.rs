@@ -51,3 +51,16 @@ pub(crate) async fn list_root(
     files.retain(|file| !is_hidden(&file.path));
     Ok(files)
 }
+
+/// Whether an engine named the file, as in `part-0.parquet`, and not a person. A directory of
+/// people's files is no table, and a replacement must leave them alone.
+pub fn is_named_by_a_writer(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default();
+    let is_generated =
+        stem.len() >= 8 && stem.chars().all(|c| c.is_ascii_hexdigit() || "-_".contains(c));
+    let is_date = stem.len() <= "2025-01-31".len() && !stem.starts_with("00");
+    let is_numbered = ["part-", "part.", "data_"].iter().any(|start| {
+        name.strip_prefix(start).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    });
+    is_named_like_parquet(name) && (is_numbered || is_generated && !is_date || !name.contains('.'))
+}

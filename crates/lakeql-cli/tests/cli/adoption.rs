@@ -83,7 +83,7 @@ fn a_version_is_not_taken_for_a_number() {
 #[test]
 fn a_key_that_would_be_spelled_anew_is_refused() {
     for (directories, input, key, says) in [
-        (&["k=03"][..], r#"{"id":2,"k":3}"#, "k", "k=3, and they k=03"),
+        (&["k=03"][..], r#"{"id":2,"k":3}"#, "k", "k=3, and the table's directories k=03"),
         (&["k=03"], "id,k\n2,4", "k", "k=4, and they k=03"),
         (&["k=03"], "id,day\n2,2025-03-01", "k=month(day)", "k=3, and they k=03"),
         (&["k=7.0"], "id,k\n2,7", "k", "k=7, and they k=7.0"),

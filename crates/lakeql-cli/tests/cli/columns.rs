@@ -56,7 +56,12 @@ fn an_expression_reads_null_for_a_column_that_only_the_table_has() {
     rows.dedup();
     assert_eq!(rows, ["1,4,A", "2,-1,-", "3,-1,-", "4,-1,-", "5,10,-"]);
 
-    lake.refuse(r#"{"id":6}"#, "--add-column a=y --add-column y=1", 2, &["unknown column 'y'"]);
+    lake.refuse(
+        r#"{"id":6}"#,
+        "--add-column a=y --add-column y=1",
+        2,
+        &["column \"y\", which only a later"],
+    );
 }
 
 #[test]
@@ -137,7 +142,8 @@ fn the_tables_types_win_and_new_columns_join_at_the_end() {
 fn a_column_that_steps_aside_is_not_mixed_with_a_namesake() {
     let flags = "--partition-column region=upper(region)";
     let lake = Lake::with("region\neu", flags);
-    lake.refuse("region,region_source\nus,crm", "", 1, &["rename"]);
+    lake.write("region,region_source\nus,crm", "");
+    assert_eq!(lake.rows("region_source,region_source_2"), ["eu,-", "us,crm"]);
 
     let lake = Lake::with("region,region_source\nus,crm", flags);
     lake.write("Region\neu", "");
@@ -159,7 +165,7 @@ fn the_advice_on_a_type_can_be_followed() {
     let lake = Lake::with("v,note\n1.5,x", "--partitioning false");
     lake.refuse("v\n9007199254740993", "", 1, &["--type v=string"]);
     fail(lake.command("compact table --type note=double"), 1, &["cannot become double", "\"x\""]);
-    let notes = lake.write("at\n2025-01-01T00:00:00.000000001", "")["notes"].to_string();
+    let notes = lake.write("v,at\n1,2025-01-01T00:00:00.000000001", "")["notes"].to_string();
     assert!(notes.contains("--type at=timestamp_ntz "), "{notes}");
     let nested = r#"{"s":{"n":1,"at":["2025-01-01T00:00:00.000000001"]}}"#;
     let notes = Lake::new().write(nested, "")["notes"].to_string();

@@ -129,7 +129,7 @@ fn compaction_ignores_no_setting() {
 fn each_version_of_a_feed_is_sorted_by_the_columns_that_it_has() {
     let lake = Lake::new();
     for input in ["a\n2", "a\n1", "b\n2", "b\n1"] {
-        lake.write(input, "--source s --load-time 2025-01-01");
+        lake.write(input, "--source s --load-time 2025-01-01 --allow-new-schema");
     }
     lake.run("compact table --source s --sort-by a,b");
     let rows: Vec<_> = lake.paths().iter().map(|path| lake.rows_of(path, "a,b")).collect();

@@ -9,13 +9,15 @@ use lakeql_hive::{
     Dialect, HiveTableManager, Partition, PartitionLayout, S3Scheme, TableChange, TableDefinition,
     TableName, build_external_location,
 };
+use lakeql_table::schema::type_changes;
+use lakeql_table::{Access, Action, Change, Definition, Entry, Head, Log, OpenTable, Role};
 
 pub(crate) use self::registrations::Registrations;
 use self::view::{View, views};
-use crate::state::Definition;
-use crate::state::entry::Entry;
-use crate::state::log::{Head, Log};
-use crate::{PipelineError, Table, WriteReport};
+use crate::error::PipelineError;
+use crate::remedy::{Note, Upkeep};
+use crate::report::WriteReport;
+use crate::table::Table;
 
 /// A catalog, and a table's name in it.
 ///
@@ -38,12 +40,15 @@ impl Catalog {
     #[cfg(feature = "trino")]
     #[cfg_attr(docsrs, doc(cfg(feature = "trino")))]
     pub fn trino(url: &str, name: &str) -> Result<Self, PipelineError> {
-        let client = lakeql_hive::TrinoClient::from_env(url)
-            .map_err(|error| PipelineError::Config(error.to_string()))?;
-        let name = name.parse().map_err(|error: lakeql_hive::DefinitionError| {
-            PipelineError::Config(error.to_string())
-        })?;
+        use crate::error::InvalidSetting;
+        let client = lakeql_hive::TrinoClient::from_env(url).map_err(InvalidSetting::value)?;
+        let name = name.parse::<TableName>().map_err(InvalidSetting::value)?;
         Ok(Self::new(HiveTableManager::new(std::sync::Arc::new(client)), name))
+    }
+
+    /// The table's name, and the server that it is on.
+    fn identity(&self) -> (String, String) {
+        (self.name.to_string(), self.manager.server().to_owned())
     }
 
     pub(crate) async fn check_reachable(&self) -> Result<(), PipelineError> {
@@ -51,7 +56,9 @@ impl Catalog {
     }
 
     fn location(&self, table: &Table, view: &View<'_>) -> Result<String, PipelineError> {
-        Ok(self.manager.build_external_location(&table.storage.url(), &view.directory.path)?)
+        Ok(self
+            .manager
+            .build_external_location(&table.storage.url(), &view.dataset.role.directory())?)
     }
 
     /// Fails, before the commit, where the catalog could not show the load after it.
@@ -59,13 +66,13 @@ impl Catalog {
         &self,
         table: &Table,
         before: &Definition,
-        staged: &Definition,
+        change: &Change,
     ) -> Result<(), PipelineError> {
-        let after = Definition {
-            snapshot: staged.snapshot.clone().or_else(|| before.snapshot.clone()),
-            history: staged.history.clone().or_else(|| before.history.clone()),
-        };
-        for view in views(table, &after).iter().rev().take(if table.feed.is_some() { 1 } else { 2 })
+        let mut after = before.clone();
+        change.datasets.iter().for_each(|part| after.put(part.dataset.clone()));
+        for view in views(&after)
+            .iter()
+            .filter(|view| after.latest(&view.dataset.role) == Some(view.dataset))
         {
             let definition =
                 view.definition(self.name.with_suffix(&view.suffix)?, self.location(table, view)?)?;
@@ -81,23 +88,24 @@ impl Catalog {
     async fn register(
         &self,
         table: &Table,
+        log: &dyn Log,
         registrations: &mut Registrations,
         mut head: Head,
         entry: Option<&Entry>,
     ) -> Result<Vec<String>, PipelineError> {
-        let shown = registrations.shown_by(self);
+        let shown = registrations.shown_by(&self.identity());
         let is_in_step = entry.is_some() && shown.is_some_and(|shown| shown + 1 == head.number);
-        let mut changes = self.register_views(table, &head.definition, entry, is_in_step).await?;
+        let mut changes = self.register_views(table, log, &head, entry, is_in_step).await?;
         // A slow writer's statements may have undone those of a later one.
         while changes.values().any(|change| *change != TableChange::Unchanged) {
-            let newer = Log::of(table).settle().await?;
+            let newer = log.head(Access::Write, None).await?;
             if newer.definition == head.definition {
                 break;
             }
             head = newer;
-            changes = self.register_views(table, &head.definition, None, false).await?;
+            changes = self.register_views(table, log, &head, None, false).await?;
         }
-        registrations.save(table, self, head.number).await?;
+        registrations.save(table, self.identity(), head.number).await?;
         Ok(changes.into_keys().collect())
     }
 
@@ -106,11 +114,12 @@ impl Catalog {
     async fn register_views(
         &self,
         table: &Table,
-        definition: &Definition,
+        log: &dyn Log,
+        head: &Head,
         entry: Option<&Entry>,
         is_in_step: bool,
     ) -> Result<BTreeMap<String, TableChange>, PipelineError> {
-        let views = views(table, definition);
+        let views = views(&head.definition);
         // A name given out when the table had one directory stays in step too.
         let earlier = match views.iter().any(|view| view.suffix == "_all") {
             true => self.manager.find_table(&self.name).await?,
@@ -119,7 +128,7 @@ impl Catalog {
         let mut outcomes = Vec::new();
         for view in &views {
             let added = entry.map(|entry| view.partitions_of(entry)).unwrap_or_default();
-            if table.feed.is_some() && is_in_step && added.is_empty() {
+            if view.dataset.role.version().is_some() && is_in_step && added.is_empty() {
                 continue;
             }
             let location = self.location(table, view)?;
@@ -127,7 +136,8 @@ impl Catalog {
             let plain_name = has_plain_name.then(|| self.name.clone());
             for name in [self.name.with_suffix(&view.suffix)?].into_iter().chain(plain_name) {
                 let definition = view.definition(name, location.clone())?;
-                let outcome = self.register_view(view, &definition, &added, is_in_step).await;
+                let outcome =
+                    self.register_view((log, head), view, &definition, &added, is_in_step).await;
                 outcomes.push(outcome.map(|change| (definition.name().to_string(), change)));
             }
         }
@@ -136,12 +146,13 @@ impl Catalog {
 
     async fn register_view(
         &self,
+        (log, head): (&dyn Log, &Head),
         view: &View<'_>,
         definition: &TableDefinition,
         added: &[Partition],
         is_in_step: bool,
     ) -> Result<TableChange, PipelineError> {
-        let ensured = match view.is_snapshot {
+        let ensured = match view.dataset.role == Role::Snapshot {
             true => self.manager.ensure_snapshot_table(definition).await,
             false => self.manager.ensure_table(definition).await,
         };
@@ -150,7 +161,13 @@ impl Catalog {
             if is_in_step && !ensured.as_ref().is_ok_and(|change| change.is_new()) {
                 return Ok(self.manager.add_partitions(definition, added).await?);
             }
-            self.add_all_partitions(view, definition).await?;
+            match view.partition_layout() {
+                PartitionLayout::KeyValue => self.manager.sync_partitions(definition).await?,
+                _ => {
+                    let partitions = view.all_partitions(log, head).await?;
+                    self.manager.add_partitions(definition, &partitions).await?;
+                }
+            }
             // A sync also succeeds on a server that sees none of the files, so look for one.
             Ok(self.manager.add_partitions(definition, added.get(..1).unwrap_or_default()).await?)
         };
@@ -158,47 +175,45 @@ impl Catalog {
         let change = ensured?;
         shown.map(|()| change)
     }
-
-    async fn add_all_partitions(
-        &self,
-        view: &View<'_>,
-        definition: &TableDefinition,
-    ) -> Result<(), PipelineError> {
-        match view.partition_layout() {
-            PartitionLayout::KeyValue => self.manager.sync_partitions(definition).await?,
-            _ => self.manager.add_partitions(definition, &view.all_partitions().await?).await?,
-        }
-        Ok(())
-    }
 }
 
 fn pending(error: PipelineError) -> PipelineError {
     PipelineError::CatalogPending(Box::new(error))
 }
 
-/// The last step of a load. It also says which names, registered earlier, now lag.
+/// The last step of a commit. It also says which names, registered earlier, now lag.
 pub(crate) async fn after_commit(
-    table: &Table,
+    (table, log): (&Table, &dyn Log),
     catalog: Option<&Catalog>,
     mut registrations: Registrations,
-    (number, entry): (u64, &Entry),
+    (change, entry): (&Change, &Entry),
     mut report: WriteReport,
 ) -> Result<WriteReport, PipelineError> {
     if let Some(catalog) = catalog {
-        let head = Head { number, definition: entry.definition.clone() };
-        let registered = catalog.register(table, &mut registrations, head, Some(entry)).await;
+        let registered = catalog
+            .register(table, log, &mut registrations, Head::after(Some(entry)), Some(entry))
+            .await;
         report.tables_registered = registered.map_err(pending)?;
-        if entry.definition == Definition::default() {
+        if entry.definition.datasets.is_empty() {
             report
                 .notes
-                .push(format!("{} is created by the first load with records", catalog.name));
+                .push(format!("{} is created by the first load with records", catalog.name).into());
         }
     }
-    report.notes.extend(registrations.behind(number).map(|name| {
-        format!(
-            "{name} may not show this load until you run `lakeql register` or a load with --trino"
-        )
-    }));
+    let changes_types = change.datasets.iter().any(|part| {
+        let base = part.base.as_ref().filter(|base| base.role == part.dataset.role);
+        base.is_some_and(|base| !type_changes(&base.columns, &part.dataset.columns).is_empty())
+    });
+    let lag = |name: &String| match changes_types {
+        true => Some(format!("queries of {name} fail, since a type has changed")),
+        false => {
+            (entry.action != Action::Compact).then(|| format!("{name} may not show this load"))
+        }
+    };
+    let notes = registrations.behind(entry.number).filter_map(lag);
+    report
+        .notes
+        .extend(notes.map(|text| Note::with(text, Upkeep::Register.to("bring it in step"))));
     Ok(report)
 }
 
@@ -215,16 +230,24 @@ pub(crate) async fn catch_up(
 }
 
 impl Table {
+    async fn with_datasets(&self, access: Access) -> Result<OpenTable, PipelineError> {
+        let state = self.state(access).await?;
+        if state.head.definition.datasets.is_empty() {
+            Err(self.absence().await)
+        } else {
+            Ok(state)
+        }
+    }
+
     /// Brings the catalog in step with everything that the table holds. Returns the names there.
     pub async fn register(&self, catalog: &Catalog) -> Result<Vec<String>, PipelineError> {
-        let head = Log::of(self).settle().await?;
-        self.check_exists(&head.definition).await?;
+        let OpenTable { log, head, .. } = self.with_datasets(Access::Write).await?;
         let mut registrations = Registrations::read(self).await;
-        if registrations.shown_by(catalog) == Some(head.number) {
+        if registrations.shown_by(&catalog.identity()) == Some(head.number) {
             // If this makes the table anew and then fails, the next load must add every partition.
-            registrations.save(self, catalog, 0).await?;
+            registrations.save(self, catalog.identity(), 0).await?;
         }
-        catalog.register(self, &mut registrations, head, None).await
+        catalog.register(self, &*log, &mut registrations, head, None).await
     }
 
     /// The statements that would register the table under `name`, in an empty catalog.
@@ -233,18 +256,17 @@ impl Table {
         name: &TableName,
         dialect: Dialect,
     ) -> Result<Vec<String>, PipelineError> {
-        let (head, _) = Log::of(self).peek().await?;
-        self.check_exists(&head.definition).await?;
+        let OpenTable { log, head, .. } = self.with_datasets(Access::Read).await?;
         let mut statements: Vec<String> = Vec::new();
-        for view in views(self, &head.definition) {
+        for view in views(&head.definition) {
             let location = build_external_location(
                 &self.storage.url(),
-                &view.directory.path,
+                &view.dataset.role.directory(),
                 S3Scheme::default(),
             )?;
             let script = view
                 .definition(name.with_suffix(&view.suffix)?, location)?
-                .statements(dialect, &view.all_partitions().await?)?;
+                .statements(dialect, &view.all_partitions(&*log, &head).await?)?;
             statements.extend(script);
         }
         // The scripts share their settings and their schema.

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use lakeql_table::document::{from_json, to_json};
 use serde::{Deserialize, Serialize};
 
-use super::Catalog;
-use crate::state::entry::{from_json, to_json};
-use crate::state::files::join;
-use crate::state::log::Log;
-use crate::{PipelineError, Table};
+use crate::error::PipelineError;
+use crate::table::Table;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Registrations {
@@ -20,7 +18,7 @@ pub(crate) struct Registrations {
 }
 
 fn path(table: &Table) -> String {
-    join(&Log::of(table).root, "catalog.json")
+    table.staging().state_path("catalog.json")
 }
 
 impl Registrations {
@@ -30,10 +28,9 @@ impl Registrations {
         json.and_then(|json| from_json(&path, &json).ok()).unwrap_or_default()
     }
 
-    pub(super) fn shown_by(&self, catalog: &Catalog) -> Option<u64> {
-        let name = catalog.name.to_string();
-        self.servers.get(&name).filter(|server| *server == catalog.manager.server())?;
-        self.tables.get(&name).copied()
+    pub(super) fn shown_by(&self, (name, server): &(String, String)) -> Option<u64> {
+        self.servers.get(name).filter(|own| *own == server)?;
+        self.tables.get(name).copied()
     }
 
     /// The names that may not show entry `number`.
@@ -44,11 +41,11 @@ impl Registrations {
     pub(super) async fn save(
         &mut self,
         table: &Table,
-        catalog: &Catalog,
+        (name, server): (String, String),
         shown: u64,
     ) -> Result<(), PipelineError> {
-        self.tables.insert(catalog.name.to_string(), shown);
-        self.servers.insert(catalog.name.to_string(), catalog.manager.server().to_owned());
-        Ok(table.storage.upload(&path(table), to_json(self)?).await?)
+        self.tables.insert(name.clone(), shown);
+        self.servers.insert(name, server);
+        Ok(table.storage.upload(&path(table), to_json(self)).await?)
     }
 }

@@ -7,48 +7,35 @@ use lakeql_hive::{
     Column as HiveColumn, HiveType, Partition, PartitionLayout, TableDefinition, TableName,
 };
 use lakeql_partition::{PartitionPath, Segment, Transform};
+use lakeql_table::{
+    Dataset, Definition, Entry, Head, Log, Role, Selection, key_column, stored_fields, unique_name,
+};
 
-use crate::plan::layout::raw_field;
-use crate::plan::names::{resolve, unique};
-use crate::plan::target::stored_columns;
-use crate::state::entry::Entry;
-use crate::state::files::DataDirectory;
-use crate::state::{Column, Definition, fields_of};
-use crate::{PipelineError, Table};
+use crate::error::PipelineError;
 
-/// One data directory as a table of the catalog.
+/// One dataset as a table of the catalog.
 pub(super) struct View<'a> {
-    pub(super) directory: DataDirectory<'a>,
-    columns: &'a [Column],
+    pub(super) dataset: &'a Dataset,
     pub(super) suffix: String,
-    pub(super) is_snapshot: bool,
 }
 
-pub(super) fn views<'a>(table: &'a Table, definition: &'a Definition) -> Vec<View<'a>> {
-    let has_both = definition.snapshot.is_some() && definition.history.is_some();
-    let suffix = |own: &str| if has_both { own.to_owned() } else { String::new() };
-    let snapshot = definition.snapshot.iter().map(|snapshot| View {
-        directory: table.snapshot(),
-        columns: &snapshot.columns,
-        suffix: suffix("_latest"),
-        is_snapshot: true,
-    });
-    let versions = definition
-        .history
+pub(super) fn views(definition: &Definition) -> Vec<View<'_>> {
+    let suffix = |role: &Role| match role {
+        Role::FeedVersion { number, .. } => format!("_v{number}"),
+        _ if definition.datasets.len() == 1 => String::new(),
+        Role::Snapshot => "_latest".into(),
+        _ => "_all".into(),
+    };
+    definition
+        .datasets
         .iter()
-        .flat_map(|history| history.versions.iter().map(move |version| (history, version)));
-    let history = versions.map(|(history, version)| View {
-        directory: table.history(history, version.number),
-        columns: &version.columns,
-        suffix: if table.feed.is_some() { format!("_v{}", version.number) } else { suffix("_all") },
-        is_snapshot: false,
-    });
-    snapshot.chain(history).collect()
+        .map(|dataset| View { dataset, suffix: suffix(&dataset.role) })
+        .collect()
 }
 
 impl View<'_> {
     pub(super) fn partition_layout(&self) -> PartitionLayout {
-        let layout = &self.directory.layout;
+        let layout = self.dataset.layout();
         if layout.keys().len() == layout.directory_levels() {
             PartitionLayout::KeyValue
         } else {
@@ -61,8 +48,8 @@ impl View<'_> {
         name: TableName,
         location: String,
     ) -> Result<TableDefinition, PipelineError> {
-        let layout = &self.directory.layout;
-        let stored = stored_columns(layout, self.columns);
+        let layout = self.dataset.layout();
+        let stored = self.dataset.stored_columns();
         let mut taken = stored.iter().map(|column| column.name.to_lowercase()).collect();
         let mut keys = Vec::new();
         for (level, key) in
@@ -73,12 +60,12 @@ impl View<'_> {
                 .iter()
                 .find(|segment| key.is_some() && segment.key.as_deref() == key);
             let name = key.map_or_else(
-                || unique(&format!("partition_{}", level + 1), &mut taken),
+                || unique_name(&format!("partition_{}", level + 1), &mut taken),
                 str::to_owned,
             );
             keys.push(self.key_column(&name, segment)?);
         }
-        Ok(TableDefinition::from_arrow(name, location, &Schema::new(fields_of(&stored)))?
+        Ok(TableDefinition::from_arrow(name, location, &Schema::new(stored_fields(&stored)))?
             .partitioned_by(keys, self.partition_layout())?)
     }
 
@@ -87,16 +74,16 @@ impl View<'_> {
         name: &str,
         segment: Option<&Segment>,
     ) -> Result<HiveColumn, PipelineError> {
-        let own = segment.and_then(raw_field).and_then(|field| resolve(self.columns, field)?.pop());
+        let own = segment.and_then(key_column).and_then(|field| self.dataset.column(field));
         Ok(match (own, segment.map(|segment| &segment.transform)) {
-            (Some(column), _) => HiveColumn::from_arrow(name, &column.kind.data_type())?,
+            (Some(column), _) => HiveColumn::from_arrow(name, &column.kind.stored_type())?,
             (None, Some(Transform::Component { .. })) => HiveColumn::new(name, HiveType::Integer),
             _ => HiveColumn::new(name, HiveType::Varchar),
         })
     }
 
     fn partitions<'p>(&self, paths: impl IntoIterator<Item = &'p PartitionPath>) -> Vec<Partition> {
-        let layout = &self.directory.layout;
+        let layout = self.dataset.layout();
         let by_directory: BTreeMap<&str, &PartitionPath> =
             paths.into_iter().map(|path| (layout.directory(path), path)).collect();
         let partition = |(directory, path): (&str, &PartitionPath)| {
@@ -112,21 +99,21 @@ impl View<'_> {
             .collect()
     }
 
-    pub(super) async fn all_partitions(&self) -> Result<Vec<Partition>, PipelineError> {
+    pub(super) async fn all_partitions(
+        &self,
+        log: &dyn Log,
+        head: &Head,
+    ) -> Result<Vec<Partition>, PipelineError> {
         match self.partition_layout() {
             // The server finds these itself.
             PartitionLayout::KeyValue => Ok(Vec::new()),
-            _ => Ok(self.partitions(self.directory.files(None).await?.keys())),
+            _ => Ok(self.partitions(log.files(head, self.dataset, Selection::All).await?.keys())),
         }
     }
 
     /// The partitions of this directory that an entry has added files to.
     pub(super) fn partitions_of(&self, entry: &Entry) -> Vec<Partition> {
-        let prefix = format!("{}/", self.directory.path);
-        let added = entry
-            .moves
-            .iter()
-            .filter_map(|(_, to)| self.directory.layout.locate(to.strip_prefix(&prefix)?));
+        let added = entry.added.iter().filter_map(|file| self.dataset.locate(&file.path));
         self.partitions(&BTreeSet::from_iter(added.map(|(path, _)| path)))
     }
 }

@@ -8,11 +8,15 @@ use glob::{MatchOptions, Pattern};
 use lakeql_partition::parse_hive_segment;
 use lakeql_read::{Format, ReadError, Source};
 use lakeql_storage::{FileInfo, StorageConfig};
+use lakeql_table::paths::{is_hidden, join};
 
-use super::tables::{split_at, take_own_files};
-use super::{Keys, Opened, fetch, unreadable};
-use crate::state::files::{is_hidden, join};
-use crate::{PipelineError, Table, WriteConfig, threads};
+use super::opened::Opened;
+use super::stored::stored_source;
+use super::tables::{HISTORY, Keys, own_path, root_of, split_at, take_own_files, unreadable};
+use crate::config::WriteConfig;
+use crate::error::{InvalidSetting, PipelineError};
+use crate::table::Table;
+use crate::threads;
 
 const AS_A_SHELL: MatchOptions = MatchOptions {
     case_sensitive: true,
@@ -46,18 +50,19 @@ pub(super) async fn resolve(
     let mut resolver = Resolver {
         storage,
         destination,
+        root: root_of(destination),
         has_format: config.read.format.is_some(),
         rejects: config.rejects.as_ref().and_then(|path| path.canonicalize().ok()),
         seen: HashSet::new(),
         keys_above: Vec::new(),
         opened: Opened::default(),
     };
-    resolver.opened.notes.extend(drop_bookkeeping(&mut locations));
+    resolver.opened.notes.extend(drop_bookkeeping(&mut locations).into_iter().map(Into::into));
     // A shell turns `table/*/*.parquet` into files, which would otherwise lose their keys.
     let has_several_partitions =
         locations.windows(2).any(|pair| keys_above(&pair[0]) != keys_above(&pair[1]));
     for location in locations {
-        resolver.keys_above = match split_at(&location, Table::HISTORY) {
+        resolver.keys_above = match split_at(&location, HISTORY) {
             _ if has_several_partitions => keys_above(&location),
             Some((_, within_table)) => keys_above(within_table),
             None => Vec::new(),
@@ -70,8 +75,9 @@ pub(super) async fn resolve(
 struct Resolver<'a> {
     storage: &'a StorageConfig,
     destination: &'a Table,
+    root: PathBuf,
     has_format: bool,
-    /// It is about to be overwritten, so it may not be among the inputs.
+    /// It is about to grow, so it may not be among the inputs.
     rejects: Option<PathBuf>,
     /// A file that two locations name is loaded once.
     seen: HashSet<PathBuf>,
@@ -115,6 +121,7 @@ impl Resolver<'_> {
     async fn add(&mut self, location: &str) -> Result<(), PipelineError> {
         if location == "-" {
             if self.seen.insert(location.into()) {
+                self.opened.has_other_files = true;
                 self.opened.sources.push(Source::stream("standard input", io::stdin()));
             }
             return Ok(());
@@ -138,12 +145,11 @@ impl Resolver<'_> {
     async fn add_local(&mut self, path: &str, keys: Keys) -> Result<(), PipelineError> {
         let identity = Path::new(path).canonicalize().unwrap_or_else(|_| path.into());
         if self.rejects.as_ref() == Some(&identity) {
-            return Err(PipelineError::Config(format!(
-                "--rejects would overwrite the input {path:?}; choose another file"
-            )));
+            return Err(InvalidSetting::RejectsAmongInputs(path.to_owned()).into());
         }
         self.opened.tables.check_no_rows_twice(&identity.to_string_lossy())?;
-        if self.seen.insert(identity) {
+        if self.seen.insert(identity.clone()) {
+            self.note_owner(&identity);
             self.push(Source::file(path), path, keys).await;
         }
         Ok(())
@@ -179,13 +185,21 @@ impl Resolver<'_> {
             }
         };
         files.retain(|file| self.seen.insert(join(&storage.url(), &file.path).into()));
-        let sources = fetch(&*storage, &files, &mut self.opened.downloads).await?;
-        for (source, file) in sources.into_iter().zip(&files) {
-            let url = join(&storage.url(), &file.path);
+        self.opened.is_remote = true;
+        for file in files {
+            let (url, keys) = (join(&storage.url(), &file.path), keys(&file.path));
             self.opened.tables.check_no_rows_twice(&url)?;
-            self.push(source, &url, keys(&file.path)).await;
+            self.note_owner(url.as_ref());
+            self.push(stored_source(&storage, file), &url, keys).await;
         }
         Ok(())
+    }
+
+    fn note_owner(&mut self, file: &Path) {
+        match own_path(self.destination, &self.root, file) {
+            Some(path) => self.opened.own_files.push(path),
+            None => self.opened.has_other_files = true,
+        }
     }
 
     async fn push(&mut self, source: Source, file: &str, keys: Keys) {
@@ -203,11 +217,9 @@ impl Resolver<'_> {
         is_pattern: bool,
     ) -> Result<Vec<FileInfo>, PipelineError> {
         if files.iter().any(|file| file.path.split('/').any(|name| name == DELTA_LOG)) {
-            self.opened.notes.push(delta_note(location));
+            self.opened.notes.push(delta_note(location).into());
         }
-        // A key may start with an underscore.
-        let is_visible =
-            |path: &str| path.split('/').all(|name| !is_hidden(name) || name.contains('='));
+        let is_visible = |path: &str| !is_hidden(path);
         let is_known = |file: &FileInfo| Format::of_file(&file.path).is_some();
         let hidden = files.extract_if(.., |file| !is_visible(&file.path)).filter(|file| {
             let (directory, name) = file.path.rsplit_once('/').unwrap_or(("", &file.path));
@@ -229,11 +241,14 @@ impl Resolver<'_> {
 
     fn note_skipped(&mut self, location: &str, files: Vec<FileInfo>, why: &str) {
         if let Some(first) = files.first() {
-            self.opened.notes.push(format!(
-                "{location}: skipped {} file(s) {why}, such as {:?}; name a file to load it",
-                files.len(),
-                first.path
-            ));
+            self.opened.notes.push(
+                format!(
+                    "{location}: skipped {} file(s) {why}, such as {:?}; name a file to load it",
+                    files.len(),
+                    first.path
+                )
+                .into(),
+            );
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The records of a load.
 
-mod fetch;
 mod finite;
 mod locations;
+mod opened;
 mod records;
+mod stored;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -12,18 +13,16 @@ use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt};
-use lakeql_read::{Format, ReadError, Source};
+use lakeql_read::{Format, Source};
 use lakeql_storage::StorageConfig;
 use serde::Serialize;
-use tempfile::TempDir;
 
-pub(crate) use self::fetch::fetch;
+pub(crate) use self::opened::Opened;
 use self::records::Ndjson;
-use self::tables::SourceTables;
-use crate::{PipelineError, Table, WriteConfig};
-
-/// The `key=value` directories above a file.
-type Keys = Vec<(String, Option<String>)>;
+pub(crate) use self::stored::stored_source;
+use crate::config::WriteConfig;
+use crate::error::PipelineError;
+use crate::table::Table;
 
 /// What to load: files, Arrow batches, or any records that `serde` can serialize.
 pub struct Input {
@@ -37,16 +36,6 @@ enum Kind {
     Records(Box<dyn FnOnce(usize) -> Source + Send>),
     Locations(Vec<String>, StorageConfig),
     Stream(SchemaRef, BoxStream<'static, Result<RecordBatch, ArrowError>>),
-}
-
-#[derive(Default)]
-pub(crate) struct Opened {
-    pub(crate) sources: Vec<Source>,
-    pub(crate) json_schema: Option<serde_json::Value>,
-    pub(crate) notes: Vec<String>,
-    pub(crate) tables: SourceTables,
-    /// Holds the copies of remote files until the load ends.
-    pub(crate) downloads: Option<TempDir>,
 }
 
 impl Input {
@@ -106,6 +95,13 @@ impl Input {
         Self { json_schema: Some(schema), ..self }
     }
 
+    /// The same input once more, if it is one that can be found again.
+    pub(crate) fn try_clone(&self) -> Option<Self> {
+        let Kind::Locations(locations, storage) = &self.kind else { return None };
+        let kind = Kind::Locations(locations.clone(), storage.clone());
+        Some(Self { kind, json_schema: self.json_schema.clone() })
+    }
+
     pub(crate) async fn open(
         self,
         destination: &Table,
@@ -126,10 +122,6 @@ impl Input {
         };
         Ok(Opened { json_schema: self.json_schema, ..opened })
     }
-}
-
-fn unreadable(location: &str, why: impl Into<String>) -> PipelineError {
-    ReadError::Format { file: location.to_owned(), message: why.into() }.into()
 }
 
 impl From<Kind> for Input {

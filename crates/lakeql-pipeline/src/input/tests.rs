@@ -30,7 +30,11 @@ async fn load(locations: &[&str]) -> (usize, Vec<String>, String) {
         .unwrap();
     let batches = Reader::open(opened.sources, ReadOptions::default()).unwrap().read_all().unwrap();
     let columns = batches[0].schema_ref().fields().iter().map(|field| field.name().clone());
-    (batches.iter().map(|batch| batch.num_rows()).sum(), columns.collect(), opened.notes.join("\n"))
+    (
+        batches.iter().map(|batch| batch.num_rows()).sum(),
+        columns.collect(),
+        opened.notes.iter().map(|note| format!("{note}\n")).collect(),
+    )
 }
 
 #[tokio::test]

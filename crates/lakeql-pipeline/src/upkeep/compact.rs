@@ -1,34 +1,29 @@
-//! Rewrites a table's small and outdated files, through the same pipeline and commit as a load.
+//! Rewrites a table's small and outdated files, through the same pass and commit as a load.
 
-use std::sync::Arc;
-
-use arrow_schema::{DataType, Fields};
-use foldhash::HashMap;
-use futures::{StreamExt, TryStreamExt, stream};
-use lakeql_parquet::is_portable;
 use lakeql_partition::{Filter, PartitionPath};
-use lakeql_read::{ColumnType, Format, ReadOptions, Reader, Source, footer_fields, storable};
+use lakeql_read::ColumnType;
 use lakeql_storage::FileInfo;
-use parquet::file::metadata::ParquetMetaData;
+use lakeql_table::schema::type_changes;
+use lakeql_table::{
+    Action, Change, DataFile, Dataset, DatasetChange, Definition, FileFacts, Kind, Outdated,
+    Partitions, Role, Rules, SchemaChange, Selection, stored_fields,
+};
 
-use super::list::pruner;
-use super::retype::{as_refused_type, retyped};
-use crate::commit::{Commit, Mode, Rewrite};
-use crate::control::Run;
-use crate::input::fetch;
-use crate::plan::Plan;
-use crate::plan::compaction::names_for_hidden;
-use crate::plan::names::{resolve, unknown_column};
-use crate::plan::target::stored_columns;
-use crate::stage::{Attempt, Planner, Stager};
-use crate::state::entry::{Action, now};
-use crate::state::files::{CONCURRENCY, DataFile, Partitions, read_footer};
-use crate::state::log::Log;
-use crate::state::staged::Staged;
-use crate::state::{Column, Definition, History, fields_of};
-use crate::{Catalog, CommitOptions, Control, FileOptions, PipelineError, Table, WriteReport};
+use super::prune::{filtered, is_empty, pruner};
+use super::show::{is_unportable, small_file_size};
+use crate::bind::{check_directories_stay, rules};
+use crate::catalog::Catalog;
+use crate::config::FileOptions;
+use crate::control::{Control, Run};
+use crate::error::{InvalidSetting, PipelineError};
+use crate::facts::schema_version;
+use crate::remedy::Setting;
+use crate::report::WriteReport;
+use crate::rewrite::{described_files, rewrite};
+use crate::table::Table;
+use crate::transaction::{CommitSettings, Operation, Proposal, Transaction};
 
-/// How often a change of type starts again because loads keep adding files of the old type.
+/// How often a compaction starts again because loads keep changing its files.
 const MAX_TRIES: usize = 3;
 
 /// The settings of [`Table::compact`].
@@ -39,7 +34,7 @@ pub struct CompactOptions {
     pub filter: Filter,
     /// New types for columns. Every file is then rewritten, and no value may change.
     pub column_types: Vec<(String, ColumnType)>,
-    /// How the new files are written.
+    /// How the new files are written. The table remembers what is stated, as from a load.
     pub files: FileOptions,
     /// Reads and checks everything, and changes nothing.
     pub dry_run: bool,
@@ -50,49 +45,65 @@ pub struct CompactOptions {
 }
 
 impl CompactOptions {
-    /// Refuses what would otherwise be ignored, or fail after some versions are done.
-    fn check(&self, table: &Definition) -> Result<(), PipelineError> {
-        let Some(history) = &table.history else {
-            let asks_for_more = !self.column_types.is_empty() || !self.files.sort_by.is_empty();
-            if table.snapshot.is_none() || !asks_for_more {
-                return Ok(());
-            }
-            return Err(PipelineError::Config(
-                "compact leaves latest.parquet alone; give --type or --sort-by to a full_load"
-                    .into(),
-            ));
-        };
-        let is_known = |name: &&String| {
-            history.versions.iter().any(|version| resolve(&version.columns, name).is_some())
-        };
-        match self.files.sort_by.iter().find(|name| !is_known(name)) {
-            Some(name) => Err(unknown_column("--sort-by", name, table.columns())),
-            None => Ok(()),
+    /// Refuses what would otherwise be ignored, or fail after some datasets are done.
+    fn check(&self, table: &Definition) -> Result<(), InvalidSetting> {
+        let Some(main) = table.main() else { return Ok(()) };
+        let is_history = main.role != Role::Snapshot && main.role.version().is_none();
+        let is_whole_history = is_history && is_empty(&self.filter);
+        if !(self.column_types.is_empty() || is_whole_history) {
+            return Err(InvalidSetting::PartialTypeChange);
         }
+        if !self.files.sort_by.is_empty() && main.role == Role::Snapshot {
+            return Err(InvalidSetting::SortedSnapshot);
+        }
+        let is_unknown =
+            |name: &&String| table.datasets.iter().all(|dataset| dataset.column(name).is_none());
+        for (names, setting) in [
+            (&self.files.sort_by, Setting::SortBy),
+            (&self.files.parquet.bloom_filters, Setting::BloomFilters),
+        ] {
+            if let Some(name) = names.iter().find(is_unknown) {
+                return Err(InvalidSetting::unknown_column(setting, name, &main.columns));
+            }
+        }
+        Ok(())
     }
 }
 
 impl Table {
     /// Merges each partition's small files, and rewrites those that lack a column or the wanted
-    /// order, or that deployed readers misread. Loads may run meanwhile. If one replaces a file
-    /// that is being merged, the compaction fails with [`PipelineError::Conflict`] and changes
-    /// nothing.
+    /// order, or that deployed readers misread. Of a snapshot it rewrites only the last kind.
+    ///
+    /// Loads may run meanwhile. If they keep replacing the files that are being merged, the
+    /// compaction fails with [`PipelineError::Conflict`].
     pub async fn compact(&self, options: CompactOptions) -> Result<WriteReport, PipelineError> {
         options.files.validate()?;
         Run::detached(self, options.control.clone(), |table, run| async move {
-            let (head, _) = Log::of(&table).peek().await?;
-            match options.column_types.is_empty() {
-                true => table.check_begun(&head.definition).await?,
-                false => table.check_exists(&head.definition).await?,
+            let settings = CommitSettings {
+                catalog: options.catalog.clone(),
+                dry_run: options.dry_run,
+                ..CommitSettings::default()
+            };
+            let mut transaction = Transaction::open(table.clone(), settings, run).await?;
+            let definition = transaction.head.definition.clone();
+            if definition.datasets.is_empty()
+                && (!options.column_types.is_empty()
+                    || table.staging().attempts().await?.is_empty())
+            {
+                return Err(table.absence().await);
             }
-            options.check(&head.definition)?;
-            if let Some(catalog) = &options.catalog {
-                run.unless_cancelled(catalog.check_reachable()).await?;
-            }
+            options.check(&definition)?;
             let mut total = WriteReport { dry_run: options.dry_run, ..WriteReport::default() };
-            for version in head.definition.history.iter().flat_map(|history| &history.versions) {
-                let (table, version, options, run) = (&table, version.number, &options, &run);
-                total = total.and(Compaction { table, version, options, run }.run().await?);
+            // A snapshot is seldom rewritten. With it first, an error seldom follows a commit.
+            let mut datasets = Vec::from_iter(filtered(&definition, &options.filter));
+            datasets.sort_by_key(|dataset| dataset.role != Role::Snapshot);
+            for dataset in datasets {
+                let report = transaction
+                    .execute(&mut Compaction { role: &dataset.role, options: &options })
+                    .await?;
+                if !report.schema.is_empty() {
+                    total = total.and(report);
+                }
             }
             Ok(total)
         })
@@ -100,223 +111,130 @@ impl Table {
     }
 }
 
+/// The compaction of one dataset, which is a commit of its own.
 struct Compaction<'a> {
-    table: &'a Table,
-    version: u32,
+    role: &'a Role,
     options: &'a CompactOptions,
-    run: &'a Run,
 }
 
-impl Compaction<'_> {
-    async fn run(&self) -> Result<WriteReport, PipelineError> {
-        for _ in 0..MAX_TRIES {
-            if let Some(report) = self.try_once().await? {
-                return Ok(report);
-            }
+impl Operation for Compaction<'_> {
+    async fn prepare(&mut self, transaction: &Transaction) -> Result<Proposal, PipelineError> {
+        let (options, table) = (self.options, &transaction.head.definition);
+        let nothing = Proposal { change: None, report: WriteReport::default() };
+        let Some(base) = table.dataset(self.role) else { return Ok(nothing) };
+        let dataset = if base.role == Role::Snapshot {
+            base.clone()
+        } else {
+            retyped(base, &options.column_types)?
+        };
+        let pruner = pruner(base, &options.filter)?;
+        let partitions = described_files(
+            transaction,
+            base,
+            pruner.as_ref().map_or(Selection::All, Selection::Matching),
+        )
+        .await?;
+
+        let remembered = rules::with_file_options(&table.rules, &options.files);
+        let rules = with_habits(remembered.clone(), &partitions);
+        let files = worth_rewriting(partitions, base, &dataset, &remembered)?;
+        let changes_types = dataset != *base;
+        if files.is_empty() && !changes_types {
+            return Ok(nothing);
         }
-        Err(PipelineError::Conflict(
-            "compaction gave up, since loads keep changing the table; run it again when they pause"
-                .into(),
-        ))
+        let mut change = Change::new(Action::Compact, transaction.head.number);
+        change.rules = (remembered != table.rules).then(|| (table.rules.clone(), remembered));
+        let part = DatasetChange::new(Some(base.clone()), dataset, SchemaChange::Extend);
+        change.datasets.push(DatasetChange { needs_all_files: changes_types, ..part });
+        change.records =
+            rewrite(transaction, &mut change, 0, files, (&rules, &options.files)).await?;
+        let report = WriteReport { records_read: change.records, ..WriteReport::default() };
+        Ok(Proposal { change: Some(change), report })
     }
 
-    async fn try_once(&self) -> Result<Option<WriteReport>, PipelineError> {
-        let (table, options, log) = (self.table, self.options, Log::of(self.table));
-        let head = if options.dry_run { log.peek().await?.0 } else { log.settle().await? };
-        let Some(before) = &head.definition.history else {
-            return Ok(Some(WriteReport::default()));
-        };
-        let pruner = pruner(before, &options.filter)?;
-        if !options.column_types.is_empty() && (pruner.is_some() || table.feed.is_some()) {
-            return Err(PipelineError::Config(
-                "--type changes a whole table: it takes no filter, and a feed starts a new \
-                 version instead"
-                    .into(),
-            ));
-        }
-        let history = retyped(before, &options.column_types)?;
-        let mut rewrite =
-            Rewrite { inputs: Vec::new(), since: head.number, changes_types: history != *before };
-
-        let mut partitions = table.history(before, self.version).files(pruner.as_ref()).await?;
-        // Merging a late copy of a replaced file would bring its rows back for good.
-        let strays = log.strays(std::slice::from_ref(&partitions), head.number).await?;
-        for files in partitions.values_mut() {
-            files.retain(|file| !strays.contains(&file.info.path));
-        }
-        let staged = self.choose_and_stage(before, &history, partitions, &mut rewrite).await;
-        let staged = match staged {
-            Ok(Some(staged)) => staged,
-            Ok(None) => return Ok(Some(WriteReport::default())),
-            // A file may have gone, or come with a newer schema, under the compaction's feet.
-            Err(error)
-                if !matches!(error, PipelineError::Cancelled)
-                    && log.peek().await?.0.number > head.number =>
-            {
-                return Ok(None);
-            }
-            Err(error) if rewrite.changes_types => return Err(as_refused_type(error)),
-            Err(error) => return Err(error),
-        };
-        let mode = Mode::direct_unless(options.dry_run);
-        let options =
-            &CommitOptions { catalog: options.catalog.clone(), ..CommitOptions::default() };
-        Commit { table, staged: &staged, mode, options, rewrite: Some(&rewrite) }
-            .run(head, self.run)
-            .await
-    }
-
-    async fn choose_and_stage(
-        &self,
-        before: &History,
-        history: &History,
-        partitions: Partitions,
-        rewrite: &mut Rewrite,
-    ) -> Result<Option<Staged>, PipelineError> {
-        let columns = history
-            .versions
-            .iter()
-            .find(|version| version.number == self.version)
-            .map_or(&[][..], |version| &version.columns);
-        let stored = stored_columns(history.layout(), columns);
-        let stored = &stored[..];
-        let is_retyped = rewrite.changes_types
-            && stored != stored_columns(before.layout(), &before.current().columns);
-        let chosen = stream::iter(partitions)
-            .map(|(path, files)| self.choose(path, files, stored, is_retyped))
-            .buffered(CONCURRENCY / 4);
-        let chosen: Vec<_> = self.run.unless_cancelled(chosen.try_concat()).await?;
-        if chosen.is_empty() && !rewrite.changes_types {
-            return Ok(None);
-        }
-        let (paths, files): (Vec<PartitionPath>, Vec<FileInfo>) = chosen.into_iter().unzip();
-        rewrite.inputs = files.iter().map(|file| file.path.clone()).collect();
-        self.check_no_file_is_linked_twice(&rewrite.inputs)?;
-
-        let mut downloads = None;
-        let sources =
-            self.run.unless_cancelled(fetch(&*self.table.storage, &files, &mut downloads)).await?;
-        let hidden = names_for_hidden(history.layout(), columns);
-        let renamed = |source| {
-            hidden.iter().fold(source, |source: Source, (key, name)| source.with_renamed(key, name))
-        };
-        let sources = sources.into_iter().map(renamed).collect();
-        let mut options = ReadOptions::default();
-        (options.format, options.time_zone) =
-            (Some(Format::Parquet), history.partitioning.time_zone);
-        let reader = self
-            .run
-            .blocking(move || Ok(Reader::open(sources, options)?.with_void_as_text()))
-            .await?;
-        // A feed's other versions may have columns that this one lacks.
-        let mut sort_by = self.options.files.sort_by.clone();
-        sort_by.retain(|name| resolve(columns, name).is_some());
-        let (history, version) = (history.clone(), self.version);
-        let planner: Planner = Arc::new(move |reader, _| {
-            Plan::for_compaction(&history, version, paths.clone(), &sort_by, reader)
-        });
-        let stager = Stager {
-            table: self.table,
-            planner,
-            options: &self.options.files,
-            takes_rejects: false,
-            dry_run: self.options.dry_run,
-            run: self.run,
-        };
-        let Attempt { id, plan, written, .. } = stager.stage(reader).await?;
-        Ok(Some(Staged {
-            attempts: vec![id],
-            action: Action::Compact,
-            load_time: now(),
-            compression: self.options.files.compression,
-            definition: Definition { snapshot: None, ..plan.definition },
-            files: written.files,
-            records_read: written.records_read,
-            records_rejected: 0,
-            renamed: Vec::new(),
-            notes: Vec::new(),
-        }))
-    }
-
-    /// Through a link to another partition, a file would be merged once for each of its paths.
-    fn check_no_file_is_linked_twice(&self, paths: &[String]) -> Result<(), PipelineError> {
-        let mut seen = HashMap::default();
-        for path in paths {
-            let real = self
-                .table
-                .storage
-                .disk()
-                .and_then(|disk| disk.local_path(path)?.canonicalize().ok());
-            if let Some(other) = real.and_then(|real| seen.insert(real, path)) {
-                return Err(PipelineError::Refused(format!(
-                    "{other} and {path} are one file; remove the symbolic link between them"
-                )));
-            }
-        }
-        Ok(())
-    }
-
-    /// The files of a partition that are worth rewriting.
-    async fn choose(
-        &self,
-        path: PartitionPath,
-        files: Vec<DataFile>,
-        stored: &[Column],
-        is_retyped: bool,
-    ) -> Result<Vec<(PartitionPath, FileInfo)>, PipelineError> {
-        let fields = &fields_of(stored);
-        let order: Vec<&str> = self
-            .options
-            .files
-            .sort_by
-            .iter()
-            .filter_map(|name| Some(resolve(stored, name)?[0].name.as_str()))
-            .collect();
-        let order = &order[..];
-        let inspect = |DataFile { info, .. }| async move {
-            let footer = read_footer(&*self.table.storage, &info).await?;
-            let footer = footer.map_err(|why| {
-                PipelineError::Refused(format!(
-                    "{} cannot be read: {why}; restore or remove it",
-                    info.path
-                ))
-            })?;
-            let may_stay = !is_retyped && is_portable(&footer, self.options.files.parquet_version);
-            Ok::<_, PipelineError>((may_stay && is_current(footer, fields, order), info))
-        };
-        let mut files: Vec<(bool, FileInfo)> =
-            stream::iter(files).map(inspect).buffered(4).try_collect().await?;
-        files.retain(|(is_current, file)| {
-            !is_current || file.size < self.options.files.small_file_size()
-        });
-        if let [(true, _)] = files[..] {
-            files.clear();
-        }
-        Ok(files.into_iter().map(|(_, file)| (path.clone(), file)).collect())
+    fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError> {
+        if count < MAX_TRIES { Ok(()) } else { Err(why.into()) }
     }
 }
 
-/// Whether a file has all the table's columns, and is sorted by `order`.
-fn is_current(footer: ParquetMetaData, fields: &Fields, order: &[&str]) -> bool {
-    let schema = footer.file_metadata().schema_descr();
-    let is_sorted = footer.row_groups().iter().all(|group| {
-        let sorted_by = group
-            .sorting_columns()
-            .into_iter()
-            .flatten()
-            .map(|sorted| Some(schema.columns().get(sorted.column_idx as usize)?.name()));
-        sorted_by.take(order.len()).eq(order.iter().map(|&name| Some(name)))
-    });
-    let has_columns = |own: Fields| {
-        fields.iter().all(|field| {
-            own.find(field.name())
-                .is_some_and(|(_, own)| is_alike(own.data_type(), field.data_type()))
-        })
+/// Where a table remembers no codec or order, the one that all its files have stays.
+fn with_habits(mut rules: Rules, partitions: &Partitions) -> Rules {
+    fn shared<'a, T: PartialEq>(mut values: impl Iterator<Item = &'a T>) -> Option<&'a T> {
+        values.next().filter(|first| values.all(|other| other == *first))
+    }
+    let facts = || partitions.values().flatten().filter_map(|file| file.facts.as_ref());
+    rules.compression =
+        rules.compression.or_else(|| shared(facts().filter_map(|own| own.codec.as_ref())).cloned());
+    if rules.sort_by.is_empty() {
+        rules.sort_by = shared(facts().map(|own| &own.sorted_by)).cloned().unwrap_or_default();
+    }
+    rules
+}
+
+fn worth_rewriting(
+    partitions: Partitions,
+    base: &Dataset,
+    dataset: &Dataset,
+    rules: &Rules,
+) -> Result<Vec<(PartitionPath, FileInfo)>, PipelineError> {
+    let (settings, stored) = (rules::output(rules)?, dataset.stored_columns());
+    let schema = schema_version(&stored_fields(&stored));
+    let sorted_by = rules
+        .sort_by
+        .iter()
+        .filter_map(|name| dataset.column(name))
+        .filter(|own| !dataset.is_key(own));
+    let sorted_by = Vec::from_iter(sorted_by.map(|column| column.name.clone()));
+    // A footer does not show whether a nested timestamp keeps its nanoseconds.
+    let is_retyped = !type_changes(&base.stored_columns(), &stored).is_empty();
+    let is_current = |facts: &FileFacts| {
+        !is_retyped && facts.schema == schema && facts.sorted_by.starts_with(&sorted_by)
     };
-    is_sorted && footer_fields(footer).is_ok_and(has_columns)
+    let is_snapshot = dataset.role == Role::Snapshot;
+    let is_outdated = |file: &DataFile| {
+        is_unportable(file, settings.version)
+            || !is_snapshot && !file.facts.as_ref().is_some_and(is_current)
+    };
+
+    let mut chosen = Vec::new();
+    for (partition, mut files) in partitions {
+        files.retain(|file| {
+            is_outdated(file)
+                || !is_snapshot && file.info.size < small_file_size(settings.file_size)
+        });
+        if files.len() > 1 || files.iter().any(is_outdated) {
+            chosen.extend(files.into_iter().map(|file| (partition.clone(), file.info)));
+        }
+    }
+    Ok(chosen)
 }
 
-/// A footer does not show whether a nested timestamp keeps its nanoseconds.
-fn is_alike(in_footer: &DataType, in_table: &DataType) -> bool {
-    in_footer == in_table || (in_table.is_nested() && *in_footer == storable(in_table))
+fn retyped(
+    base: &Dataset,
+    column_types: &[(String, ColumnType)],
+) -> Result<Dataset, InvalidSetting> {
+    let (mut dataset, setting) = (base.clone(), Setting::ColumnTypes);
+    for (name, column_type) in column_types {
+        let places = base.column_names.resolve(&base.columns, name);
+        let places =
+            places.ok_or_else(|| InvalidSetting::unknown_column(setting, name, &base.columns))?;
+        let mut kind = &mut dataset.columns[places[0]].kind;
+        for &place in &places[1..] {
+            kind = &mut kind.members_mut()[place].kind;
+        }
+        while let Kind::List(item) = kind {
+            kind = item;
+        }
+        if !matches!(kind, Kind::Scalar(_))
+            || column_type.data_type().is_nested() && *kind != Kind::UNTYPED
+        {
+            let problem = "is nested, or is to be: name one of its fields and a scalar type";
+            return Err(InvalidSetting::UnsuitableColumn { setting, name: name.clone(), problem });
+        }
+        *kind = base.column_names.name_kind(column_type.data_type(), None);
+    }
+    type_changes(&base.columns, &dataset.columns)
+        .iter()
+        .try_for_each(|change| check_directories_stay(base, change))?;
+    Ok(dataset)
 }

@@ -1,11 +1,14 @@
 //! Looking at a table, and looking after it.
 
+mod check;
 mod compact;
+mod history;
 mod list;
+mod prune;
 mod recover;
-mod retype;
 mod show;
 
+pub use check::Findings;
 pub use compact::CompactOptions;
-pub use recover::Recovery;
-pub use show::{DirectoryInfo, LoadInfo, PartitionInfo, TableInfo, UnreadableFile};
+pub use history::CommitInfo;
+pub use show::{DirectoryInfo, LoadInfo, PartitionInfo, TableInfo};

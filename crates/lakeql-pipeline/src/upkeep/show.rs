@@ -1,16 +1,20 @@
-//! A description of a table, from its log and its files' footers.
+//! A description of a table, from its log. Only files that the log does not know are opened.
 
-use chrono::{DateTime, Utc};
-use futures::{StreamExt, TryStreamExt, stream};
-use lakeql_parquet::{ParquetVersion, is_portable};
+use std::collections::BTreeMap;
+
+use lakeql_parquet::ParquetVersion;
 use lakeql_partition::PartitionPath;
+use lakeql_table::{
+    Access, Action, DataFile, OpenTable, Portability, Role, Rules, Selection, TableFormat,
+};
 use serde::Serialize;
 
-use crate::state::Column;
-use crate::state::entry::{Action, Entry};
-use crate::state::files::{CONCURRENCY, DataDirectory, DataFile, read_footer};
-use crate::state::log::Log;
-use crate::{ColumnInfo, FileOptions, PipelineError, Table};
+use super::history::{CommitInfo, last_entries};
+use crate::bind::rules;
+use crate::error::PipelineError;
+use crate::facts::{UnreadableFile, describe_the_rest};
+use crate::report::ColumnInfo;
+use crate::table::Table;
 
 const RECENT_LOADS: u64 = 10;
 
@@ -22,8 +26,14 @@ pub struct TableInfo {
     pub location: String,
     /// The feed's name, if it is one.
     pub source: Option<String>,
+    /// Its format, once it has a commit.
+    pub format: Option<TableFormat>,
     /// How the history is partitioned, in words.
     pub partitioning: Option<String>,
+    /// What it applies to later loads.
+    pub rules: Rules,
+    /// The bookmarks that loads have committed.
+    pub bookmarks: BTreeMap<String, String>,
     /// `latest.parquet`, `all.parquet`, or each version of the feed.
     pub directories: Vec<DirectoryInfo>,
     /// The last loads and compactions, newest first.
@@ -62,148 +72,105 @@ pub struct PartitionInfo {
     pub files: usize,
     /// Their size.
     pub bytes: u64,
-    /// The files that a compaction with default settings would merge.
+    /// The files that a compaction would merge.
     pub small_files: usize,
     /// The files that some deployed readers misread or cannot open, from the table's root.
     pub unportable_files: Vec<String>,
 }
 
-/// A data file that is not valid Parquet.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct UnreadableFile {
-    /// From the table's root.
-    pub path: String,
-    /// What is wrong with it.
-    pub reason: String,
-}
-
-/// One entry of the log.
+/// One of a table's recent commits.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct LoadInfo {
-    /// When it committed.
-    pub time: DateTime<Utc>,
-    /// Its strategy, or `compact`.
-    pub action: String,
-    /// Its id, if it had one.
-    pub load_id: Option<String>,
+    /// The commit.
+    #[serde(flatten)]
+    pub commit: CommitInfo,
     /// The records that it wrote.
     pub records: u64,
-    /// The files that it added.
-    pub files_written: usize,
-    /// The files that it replaced.
-    pub files_removed: usize,
 }
 
 impl Table {
-    /// Describes the table. It reads every file's footer, and changes nothing.
+    /// Describes the table, and changes nothing.
     pub async fn describe(&self) -> Result<TableInfo, PipelineError> {
-        let log = Log::of(self);
-        let (head, unfinished) = log.peek().await?;
-        let staged_attempts = log
-            .attempts()
-            .await?
-            .into_keys()
-            .filter(|id| unfinished.as_ref().is_none_or(|entry| !entry.attempts.contains(id)))
-            .count();
-        self.check_begun(&head.definition).await?;
+        let state = self.existing(Access::Read).await?;
+        let OpenTable { log, head, format } = &state;
+        let mut attempts = log.staging().attempts().await?;
+        attempts.retain(|id, _| {
+            head.unfinished.as_ref().is_none_or(|entry| !entry.attempts.contains(id))
+        });
+        let partitioned = head.definition.main().filter(|dataset| dataset.role != Role::Snapshot);
         let mut info = TableInfo {
             location: self.storage.url(),
             source: self.feed.clone(),
-            has_unfinished_load: unfinished.is_some(),
-            staged_attempts,
+            format: *format,
+            partitioning: partitioned.map(|dataset| dataset.partitioning.to_string()),
+            rules: head.definition.rules.clone(),
+            bookmarks: head.bookmarks.clone(),
+            has_unfinished_load: head.unfinished.is_some(),
+            staged_attempts: attempts.len(),
             ..TableInfo::default()
         };
-        if let Some(snapshot) = &head.definition.snapshot {
-            info.directories
-                .push(describe_directory(&self.snapshot(), &snapshot.columns, 0).await?);
+
+        let settings = rules::output(&head.definition.rules)?;
+        for dataset in &head.definition.datasets {
+            let mut partitions =
+                log.inventory(head, Access::Read, dataset, Selection::All).await?.partitions;
+            let unreadable_files = describe_the_rest(&*self.storage, &mut partitions).await?;
+            let small = if dataset.role == Role::Snapshot {
+                0
+            } else {
+                small_file_size(settings.file_size)
+            };
+            let describe =
+                |(path, files)| describe_partition(&path, files, small, settings.version);
+            info.directories.push(DirectoryInfo {
+                path: dataset.role.directory(),
+                reason: dataset.reason.clone(),
+                schema: ColumnInfo::of(&dataset.columns),
+                partitions: partitions.into_iter().map(describe).collect(),
+                unreadable_files,
+            });
         }
-        if let Some(history) = &head.definition.history {
-            info.partitioning = Some(history.partitioning.to_string());
-            for version in &history.versions {
-                let directory = describe_directory(
-                    &self.history(history, version.number),
-                    &version.columns,
-                    FileOptions::default().small_file_size(),
-                )
-                .await?;
-                info.directories
-                    .push(DirectoryInfo { reason: version.reason.clone(), ..directory });
-            }
-        }
-        for number in (head.number.saturating_sub(RECENT_LOADS) + 1..=head.number).rev() {
-            let entry = log.entry(number).await?.filter(|entry| entry.action != Action::Abort);
-            info.recent_loads.extend(entry.map(describe_load));
+        for entry in last_entries(&state, RECENT_LOADS)
+            .await?
+            .into_iter()
+            .filter(|own| own.action != Action::Abort)
+        {
+            info.recent_loads.push(LoadInfo { records: entry.records, commit: entry.into() });
         }
         Ok(info)
     }
 }
 
-fn describe_load(entry: Entry) -> LoadInfo {
-    LoadInfo {
-        time: entry.time,
-        action: entry.action.to_string(),
-        load_id: entry.load_id,
-        records: entry.records,
-        files_written: entry.moves.len(),
-        files_removed: entry.deletes.len(),
-    }
+/// Every file that is split off at `file_size` is at least this large.
+pub(super) fn small_file_size(file_size: u64) -> u64 {
+    file_size / 2
 }
 
-async fn describe_directory(
-    directory: &DataDirectory<'_>,
-    columns: &[Column],
-    small: u64,
-) -> Result<DirectoryInfo, PipelineError> {
-    let partitions = stream::iter(directory.files(None).await?)
-        .map(|(path, files)| describe_partition(directory, path, files, small));
-    let (partitions, unreadable): (Vec<_>, Vec<Vec<_>>) =
-        partitions.buffered(CONCURRENCY / 2).try_collect().await?;
-    let schema = columns.iter().map(Column::info).collect();
-    Ok(DirectoryInfo {
-        path: directory.path.clone(),
-        reason: None,
-        schema,
-        partitions,
-        unreadable_files: unreadable.concat(),
-    })
+/// Whether the readers that a table is written for may get the file wrong.
+pub(super) fn is_unportable(file: &DataFile, version: ParquetVersion) -> bool {
+    let allowed =
+        if version == ParquetVersion::V1 { Portability::Everywhere } else { Portability::Version2 };
+    file.facts.as_ref().is_some_and(|facts| facts.portability > allowed)
 }
 
-async fn describe_partition(
-    directory: &DataDirectory<'_>,
-    path: PartitionPath,
+fn describe_partition(
+    path: &PartitionPath,
     files: Vec<DataFile>,
     small: u64,
-) -> Result<(PartitionInfo, Vec<UnreadableFile>), PipelineError> {
-    let small_files = Some(files.iter().filter(|file| file.info.size < small).count())
-        .filter(|&count| count > 1)
-        .unwrap_or(0);
-    let bytes = files.iter().map(|file| file.info.size).sum();
-    let mut partition = PartitionInfo {
+    version: ParquetVersion,
+) -> PartitionInfo {
+    let small_files = files.iter().filter(|file| file.info.size < small).count();
+    PartitionInfo {
         path: path.to_string(),
+        rows: files.iter().filter_map(|file| Some(file.facts.as_ref()?.rows)).sum(),
         files: files.len(),
-        bytes,
-        small_files,
-        ..PartitionInfo::default()
-    };
-    let mut unreadable = Vec::new();
-    let footer = |file: DataFile| async move {
-        (read_footer(directory.storage, &file.info).await, file.info.path)
-    };
-    let mut footers = stream::iter(files).map(footer).buffered(4);
-    while let Some((footer, path)) = footers.next().await {
-        match footer {
-            Ok(Ok(footer)) => {
-                partition.rows += footer.file_metadata().num_rows() as u64;
-                if !is_portable(&footer, ParquetVersion::default()) {
-                    partition.unportable_files.push(path);
-                }
-            }
-            Ok(Err(reason)) => unreadable.push(UnreadableFile { path, reason }),
-            Err(PipelineError::Storage(error)) if error.is_not_found() => {}
-            Err(error) => return Err(error),
-        }
+        bytes: files.iter().map(|file| file.info.size).sum(),
+        small_files: if small_files > 1 { small_files } else { 0 },
+        unportable_files: files
+            .into_iter()
+            .filter(|file| is_unportable(file, version))
+            .map(|file| file.info.path)
+            .collect(),
     }
-    Ok((partition, unreadable))
 }

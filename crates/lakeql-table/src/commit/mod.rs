@@ -9,8 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 pub use self::backoff::Backoff;
 use self::draft::draft;
-pub use self::outdated::Outdated;
-use self::outdated::check_dependencies;
+pub use self::outdated::{Outdated, check_dependencies};
 pub use self::reconcile::combine_shares;
 use crate::change::Change;
 use crate::entry::{Entry, Receipt};

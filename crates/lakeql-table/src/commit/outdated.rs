@@ -30,8 +30,9 @@ pub enum Outdated {
     LogExpired,
 }
 
-/// Looks at the entries after `checked`, up to `last`. A plain append reads none of them.
-pub(super) async fn check_dependencies(
+/// Checks a change against the entries after `checked`, up to `last`. For a plain append, none
+/// is read.
+pub async fn check_dependencies(
     log: &dyn Log,
     change: &Change,
     checked: u64,

@@ -233,17 +233,14 @@ impl Log for DeltaLog {
     }
 
     /// The files of tickets are left to a recovery, since another holder may have committed them.
-    async fn discard(&self, change: &Change) {
+    async fn discard(&self, attempts: &[Uuid]) {
         let mut staged = self.staged.lock().await;
-        let own =
-            Vec::from_iter(change.attempts.iter().filter_map(|own| staged.remove(own)).flatten());
+        let own = Vec::from_iter(attempts.iter().filter_map(|own| staged.remove(own)).flatten());
         drop(staged);
-        if !change.has_tickets
-            && let Err(error) = self.storage().delete_all(&own).await
-        {
+        if let Err(error) = self.storage().delete_all(&own).await {
             tracing::warn!(%error, "uncommitted files are left behind");
         }
-        self.staging.discard(&change.attempts).await;
+        self.staging.discard(attempts).await;
     }
 
     async fn check(&self, head: &Head, change: &Change, entry: &Entry) -> Result<(), TableError> {

@@ -116,7 +116,7 @@ async fn a_clash_is_checked_again() {
     overwrite.part().replaces = Replaces::Everything;
     overwrite.commit().await;
     assert!(matches!(compaction.try_commit().await.unwrap(), Outcome::Outdated(_)));
-    compaction.table.log.discard(&compaction.change).await;
+    compaction.table.log.discard(&compaction.change.attempts).await;
     assert!(!lake.has(&compaction.part().added[0].staged).await);
 }
 
@@ -125,7 +125,7 @@ async fn committed_files_are_never_discarded() {
     let lake = Lake::new();
     let mut writer = lake.writer(&["k=a"]).await;
     writer.try_commit().await.unwrap();
-    writer.table.log.discard(&writer.change).await;
+    writer.table.log.discard(&writer.change.attempts).await;
     assert!(lake.has(&lake.files().await[0].1).await);
 }
 

@@ -1,0 +1,37 @@
+//! Binding: from the settings, an input's columns and a table's definition to a [`Plan`].
+//!
+//! Nothing here does I/O. Every name that a user types is resolved once, by a [`Scope`](scope::Scope).
+//!
+//! ```text
+//! request ─ recipes and conditions ─ derive ─ shape ─ types ─ layout ─ target
+//! ```
+
+mod arrays;
+mod derive;
+mod destination;
+mod formula;
+mod guards;
+mod input;
+pub(crate) mod layout;
+mod load;
+mod notes;
+mod output;
+mod plan;
+mod recipe;
+mod request;
+mod rewrite;
+pub(crate) mod rules;
+mod scope;
+mod shape;
+mod steps;
+mod target;
+mod types;
+
+pub(crate) use destination::{Destination, destinations};
+pub(crate) use input::InputColumns;
+pub(crate) use plan::{Plan, Planner};
+pub(crate) use request::{InputOrigin, LoadRequest};
+pub(crate) use rewrite::RewriteRequest;
+pub(crate) use steps::{Shaped, StepFault};
+pub(crate) use target::{Placement, Target};
+pub(crate) use types::check_directories_stay;

@@ -1,0 +1,49 @@
+//! Resolves the columns that the settings of a file name.
+
+use lakeql_parquet::{Output, ParquetOptions};
+use lakeql_table::Column;
+
+use crate::error::InvalidSetting;
+use crate::remedy::Setting;
+
+/// Gives the table's columns that lead to the one that a name means.
+pub(super) type Find<'a> = &'a dyn Fn(&str, Setting) -> Result<Option<Vec<Column>>, InvalidSetting>;
+
+/// Sets the sort order and the finer options of an output whose schema is known.
+///
+/// A column that the files do not hold is passed over: a directory's is the same throughout a file.
+pub(super) fn configure(
+    output: &mut Output,
+    sort_by: &[String],
+    options: &ParquetOptions,
+    find: Find<'_>,
+) -> Result<(), InvalidSetting> {
+    for name in sort_by {
+        match find(name, Setting::SortBy)?.as_deref() {
+            None => {}
+            Some([column]) if !column.kind.data_type().is_nested() => {
+                output.sort_by.extend(output.schema.index_of(&column.name).ok());
+            }
+            Some(_) => {
+                let problem =
+                    "is nested, and only a top-level scalar can be sorted by: derive one first";
+                return Err(InvalidSetting::UnsuitableColumn {
+                    setting: Setting::SortBy,
+                    name: name.clone(),
+                    problem,
+                });
+            }
+        }
+    }
+    output.options = options.clone();
+    for name in std::mem::take(&mut output.options.bloom_filters) {
+        let path = find(&name, Setting::BloomFilters)?;
+        if let Some(path) = path.filter(|path| output.schema.index_of(&path[0].name).is_ok()) {
+            output
+                .options
+                .bloom_filters
+                .push(Vec::from_iter(path.into_iter().map(|own| own.name)).join("."));
+        }
+    }
+    Ok(())
+}

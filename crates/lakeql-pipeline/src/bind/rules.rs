@@ -1,0 +1,84 @@
+//! Combines a load's settings with the rules that its table remembers.
+
+use lakeql_expr::Expression;
+use lakeql_parquet::Output;
+use lakeql_table::{ColumnNames, Rules};
+
+use crate::config::{FileOptions, WriteConfig};
+use crate::error::PipelineError;
+
+/// In a selection, every column.
+const EVERYTHING: &str = "*";
+
+/// The rules that hold for this load and after it.
+///
+/// A selection or a set of requirements replaces the table's. Drops and renames are rules about one
+/// column each, so a new one leaves the others in force.
+pub(super) fn of_load(table: &Rules, config: &WriteConfig, mode: ColumnNames) -> Rules {
+    let mut rules = table.clone();
+    config.forget.iter().for_each(|column| forget(&mut rules, column, mode));
+    let mut rules = with_file_options(&rules, &config.files);
+    if !config.select.is_empty() {
+        let is_everything = config.select.iter().any(|name| name == EVERYTHING);
+        rules.select = if is_everything { Vec::new() } else { config.select.clone() };
+    }
+    if !config.require.is_empty() {
+        rules.require = config.require.iter().map(ToString::to_string).collect();
+    }
+    for column in &config.drop {
+        if !rules.drop.iter().any(|known| mode.are_same(known, column)) {
+            rules.drop.push(column.clone());
+        }
+    }
+    for pair @ (column, _) in &config.rename {
+        match rules.rename.iter_mut().find(|(known, _)| mode.are_same(known, column)) {
+            Some(known) => known.clone_from(pair),
+            None => rules.rename.push(pair.clone()),
+        }
+    }
+    rules
+}
+
+/// The names of `config.select` that stand for columns.
+pub(super) fn selected(config: &WriteConfig) -> impl Iterator<Item = &String> {
+    config.select.iter().filter(|name| *name != EVERYTHING)
+}
+
+/// `table`, with the settings that `files` states in place of its own.
+pub(crate) fn with_file_options(table: &Rules, files: &FileOptions) -> Rules {
+    let mut rules = table.clone();
+    rules.compression = files.compression.map(|own| own.to_string()).or(rules.compression);
+    rules.parquet_version =
+        files.parquet_version.map(|own| own.to_string()).or(rules.parquet_version);
+    rules.file_size = files.file_size.or(rules.file_size);
+    if !files.sort_by.is_empty() {
+        rules.sort_by.clone_from(&files.sort_by);
+    }
+    rules
+}
+
+/// The settings of files under these rules, for no columns yet.
+pub(crate) fn output(rules: &Rules) -> Result<Output, PipelineError> {
+    let mut output = Output::new(arrow_schema::Schema::empty());
+    output.compression = rules.compression.as_deref().map_or(Ok(output.compression), str::parse)?;
+    output.version = rules.parquet_version.as_deref().map_or(Ok(output.version), str::parse)?;
+    output.file_size = rules.file_size.unwrap_or(output.file_size);
+    Ok(output)
+}
+
+/// Ends the rules about a column, so that it is stored as it comes.
+pub(super) fn forget(rules: &mut Rules, column: &str, mode: ColumnNames) {
+    let is_it = |name: &String| mode.are_same(name, column);
+    let reads_it = |condition: &String| {
+        let paths = Expression::parse(condition).map(|own| own.columns()).unwrap_or_default();
+        paths.iter().any(|path| is_it(&path.join(".")))
+    };
+    rules.drop.retain(|name| !is_it(name));
+    rules.sort_by.retain(|name| !is_it(name));
+    rules.rename.retain(|(old, new)| !is_it(old) && !is_it(new));
+    rules.require.retain(|condition| !reads_it(condition));
+    rules.masks.retain(|name, _| !is_it(name));
+    if !rules.select.is_empty() && !rules.select.iter().any(is_it) {
+        rules.select.push(column.to_owned());
+    }
+}

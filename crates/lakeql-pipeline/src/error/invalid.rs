@@ -1,0 +1,125 @@
+//! Settings that are wrong whatever the records hold.
+
+use std::error::Error;
+
+use lakeql_table::{Column, TableFormat};
+
+use crate::remedy::{Remedy, Setting};
+
+/// Why the settings are not valid, or do not suit the input's columns or the table.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message describes its variant and its fields")]
+pub enum InvalidSetting {
+    /// A layer below has refused a value.
+    #[error(transparent)]
+    Value(Box<dyn Error + Send + Sync>),
+    #[error("{subject} must be {allowed}")]
+    OutOfRange { setting: Setting, subject: &'static str, allowed: &'static str },
+    #[error("there is no column {name:?}{}", alternatives(nearest.as_deref(), columns))]
+    UnknownColumn { setting: Setting, name: String, nearest: Option<String>, columns: Vec<String> },
+    #[error("column {name:?} {problem}")]
+    UnsuitableColumn { setting: Setting, name: String, problem: &'static str },
+    #[error("an expression reads column {0:?}, which only a later one derives")]
+    DerivedLater(String),
+    #[error(
+        "{0:?} cannot name a feed: use up to 200 letters, digits, `_`, `-` and `.`, starting with \
+         a letter or a digit"
+    )]
+    FeedName(String),
+    #[error("a feed takes append or overwrite_partitions, and is partitioned by day")]
+    NotForFeeds(Setting),
+    #[error("a {format} table has one dataset, and takes no {what}")]
+    NotForFormat { format: TableFormat, what: &'static str },
+    #[error("the scheme needs one {what}, and {}", candidates_in_words(candidates))]
+    SchemeColumn { setting: Setting, what: &'static str, candidates: Vec<String> },
+    #[error("overwrite_partitions would erase every earlier load, since partitioning is off")]
+    OverwriteWithoutPartitions,
+    #[error(
+        "overwrite_partitions would erase unrelated loads, since the load's time is the partition"
+    )]
+    OverwriteByLoadTime,
+    #[error("column {column:?} cannot change its type, since it {reason}")]
+    FixedType { column: String, reason: &'static str },
+    #[error("a change of type is for a whole history: it takes no filter, no feed and no snapshot")]
+    PartialTypeChange,
+    #[error("a snapshot is sorted by the load that replaces it")]
+    SortedSnapshot,
+    #[error("the rejects would be added to the input {0:?}")]
+    RejectsAmongInputs(String),
+    #[error("staging a share of a load takes no dry run, load id, catalog or limit on shrinking")]
+    NotForShares(Setting),
+    #[error("there is no ticket to commit")]
+    NoTickets,
+}
+
+fn alternatives(nearest: Option<&str>, columns: &[String]) -> String {
+    match nearest {
+        Some(nearest) => format!(" (did you mean {nearest:?}?)"),
+        None => format!(" among {columns:?}"),
+    }
+}
+
+fn candidates_in_words(candidates: &[String]) -> String {
+    match candidates {
+        [] => "no column holds only such values".into(),
+        _ => format!("could take any of {candidates:?}"),
+    }
+}
+
+impl InvalidSetting {
+    pub(crate) fn value(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::Value(cause.into())
+    }
+
+    pub(crate) fn unknown_column(setting: Setting, name: &str, columns: &[Column]) -> Self {
+        const LISTED: usize = 30;
+        let distance =
+            |other: &String| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
+        let nearest = dotted_names(columns).into_iter().min_by_key(distance);
+        Self::UnknownColumn {
+            setting,
+            name: name.to_owned(),
+            nearest: nearest
+                .filter(|nearest| distance(nearest) <= name.chars().count().div_ceil(3)),
+            columns: columns.iter().take(LISTED).map(|column| column.source.clone()).collect(),
+        }
+    }
+
+    /// The ways to put it right.
+    pub fn remedies(&self) -> Vec<Remedy> {
+        let new_table = Remedy::Other("load the table into a new one with the type that you want");
+        vec![match self {
+            Self::OutOfRange { setting, .. } => setting.to("give another value"),
+            Self::UnknownColumn { setting, .. } | Self::UnsuitableColumn { setting, .. } => {
+                setting.to("check the name given")
+            }
+            Self::NotForFeeds(setting) | Self::NotForShares(setting) => {
+                setting.to("check what is given")
+            }
+            Self::SchemeColumn { setting, .. } => setting.with("COL", "name it"),
+            Self::DerivedLater(_) => Remedy::Other("derive it first"),
+            Self::OverwriteWithoutPartitions | Self::SortedSnapshot => {
+                Setting::Strategy.with("full_load", "replace everything")
+            }
+            Self::OverwriteByLoadTime => Setting::LoadTime.with("TIME", "name the time to replace"),
+            Self::FixedType { .. } => new_table,
+            Self::PartialTypeChange => {
+                Remedy::Other("give a feed or a full_load the type in its next load")
+            }
+            Self::RejectsAmongInputs(_) => Setting::Rejects.with("FILE", "choose another file"),
+            Self::Value(_) | Self::FeedName(_) | Self::NotForFormat { .. } | Self::NoTickets => {
+                return Vec::new();
+            }
+        }]
+    }
+}
+
+fn dotted_names(columns: &[Column]) -> Vec<String> {
+    let names = |column: &Column| {
+        let nested = dotted_names(column.kind.members()).into_iter();
+        let nested = Vec::from_iter(nested.map(|member| format!("{}.{member}", column.source)));
+        [vec![column.source.clone()], nested].concat()
+    };
+    columns.iter().flat_map(names).collect()
+}

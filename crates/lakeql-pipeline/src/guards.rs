@@ -1,0 +1,74 @@
+//! Refuses a load by what its pass has shown: no records, many rejects, or far fewer rows.
+
+use std::collections::BTreeSet;
+
+use lakeql_table::{Action, Change, Replaces, Selection};
+
+use crate::config::{LoadStrategy, WriteConfig};
+use crate::error::{PipelineError, Refusal};
+use crate::limit::Limit;
+use crate::pass::Written;
+use crate::rewrite::described_files;
+use crate::transaction::Transaction;
+
+/// Whether a change does anything. A replacement without records is an error, unless it is allowed.
+pub(crate) fn is_worth_committing(
+    change: &Change,
+    allow_empty: bool,
+) -> Result<bool, PipelineError> {
+    if change.records == 0 && change.action != Action::Append && !allow_empty {
+        return Err(PipelineError::Empty);
+    }
+    Ok(!change.datasets.is_empty()
+        || !change.marks.bookmarks.is_empty()
+        || !change.marks.inputs.is_empty())
+}
+
+pub(crate) fn check_rejects(config: &WriteConfig, written: &Written) -> Result<(), PipelineError> {
+    let (rejected, read, first) =
+        (written.rejects.count, written.records_read, written.rejects.first.clone());
+    let limit = match config.max_rejects {
+        _ if rejected > 0 && rejected == read => {
+            return Err(PipelineError::AllRejected { count: rejected, first });
+        }
+        Some(limit) if !limit.allows(rejected, read) => limit.to_string(),
+        // The rows that a replacement deletes are gone, whatever becomes of its rejects.
+        None if config.strategy != LoadStrategy::Append && rejected > written.records_written() => {
+            format!("the {} that would replace the table's", written.records_written())
+        }
+        _ => return Ok(()),
+    };
+    Err(Refusal::TooManyRejects { rejected, read, limit, first }.into())
+}
+
+pub(crate) async fn check_shrinking(
+    transaction: &Transaction,
+    change: &Change,
+    limit: Option<Limit>,
+) -> Result<(), PipelineError> {
+    let Some(limit) = limit else { return Ok(()) };
+    for part in change.datasets.iter().filter(|part| part.base.is_some()) {
+        let selection = match &part.replaces {
+            Replaces::Partitions(partitions) => Selection::Only(partitions),
+            Replaces::Nothing if part.removed.is_empty() => continue,
+            _ => Selection::All,
+        };
+        let (partitions, removed) = (
+            described_files(transaction, &part.dataset, selection).await?,
+            BTreeSet::from_iter(&part.removed),
+        );
+        let files = partitions.values().flatten();
+        let replaced = files
+            .filter(|file| part.replaces != Replaces::Nothing || removed.contains(&file.info.path));
+        let before: u64 = replaced.filter_map(|file| Some(file.facts.as_ref()?.rows)).sum();
+        if !limit.allows(before.saturating_sub(change.records), before) {
+            return Err(Refusal::Shrinks {
+                before,
+                after: change.records,
+                limit: limit.to_string(),
+            }
+            .into());
+        }
+    }
+    Ok(())
+}

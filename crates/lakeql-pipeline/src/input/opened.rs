@@ -1,0 +1,31 @@
+//! An input whose files have been found.
+
+use lakeql_read::Source;
+
+use super::tables::SourceTables;
+use crate::bind::InputOrigin;
+use crate::remedy::Note;
+
+#[derive(Default)]
+pub(crate) struct Opened {
+    pub(crate) sources: Vec<Source>,
+    /// Whether a source is on an object store, so that reading it waits.
+    pub(crate) is_remote: bool,
+    pub(crate) json_schema: Option<serde_json::Value>,
+    pub(crate) notes: Vec<Note>,
+    pub(crate) tables: SourceTables,
+    /// The sources that are data files of the table being written, from its root.
+    pub(crate) own_files: Vec<String>,
+    pub(super) has_other_files: bool,
+}
+
+impl Opened {
+    pub(crate) fn origin(&self) -> InputOrigin {
+        let (keys, redundant_keys) = self.tables.keys();
+        InputOrigin {
+            keys,
+            redundant_keys,
+            is_own_table: !self.own_files.is_empty() && !self.has_other_files,
+        }
+    }
+}

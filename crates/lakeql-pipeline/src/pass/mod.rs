@@ -1,0 +1,12 @@
+//! One pass over an input under one plan: the source and the sink of [`lakeql_parquet::write`].
+
+mod fault;
+mod files;
+mod limits;
+mod partitions;
+mod route;
+mod run;
+pub(crate) mod upload;
+
+pub(crate) use limits::Limits;
+pub(crate) use run::{Pass, Passed, Written};

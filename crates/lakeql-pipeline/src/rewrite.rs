@@ -1,0 +1,208 @@
+//! Rewrites some of a dataset's files, as part of a compaction or of a load that changes a type.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use lakeql_partition::PartitionPath;
+use lakeql_read::{Fault, Format, ReadError, ReadOptions, Reader, Source, type_name};
+use lakeql_storage::FileInfo;
+use lakeql_table::schema::{TypeChange, type_changes};
+use lakeql_table::{
+    Access, Change, ColumnNames, DataFile, Dataset, Kind, Partitions, Replaces, Rules, Selection,
+    check_dependencies, now,
+};
+
+use crate::bind::RewriteRequest;
+use crate::config::FileOptions;
+use crate::error::{PipelineError, Refusal};
+use crate::facts::{UnreadableFile, describe_the_rest, read_footer};
+use crate::input::stored_source;
+use crate::revision::PassSettings;
+use crate::stage::Stager;
+use crate::transaction::Transaction;
+
+/// How much a load rewrites unasked, to give a column that has only been null its first type.
+const MOST_BYTES_UNASKED: u64 = 1 << 30;
+
+/// A dataset's files, each with its facts. A file that is not Parquet is an error.
+pub(crate) async fn described_files(
+    transaction: &Transaction,
+    dataset: &Dataset,
+    selection: Selection<'_>,
+) -> Result<Partitions, PipelineError> {
+    let Transaction { log, head, table, settings, run, .. } = transaction;
+    run.unless_cancelled(async {
+        let mut partitions =
+            log.inventory(head, settings.access(), dataset, selection).await?.partitions;
+        match describe_the_rest(&*table.storage, &mut partitions).await?.into_iter().next() {
+            Some(UnreadableFile { path, reason }) => {
+                Err(Refusal::UnreadableFile { path, reason }.into())
+            }
+            None => Ok(partitions),
+        }
+    })
+    .await
+}
+
+/// Adds the rewriting of `files` to one of a change's parts, and returns how many rows they hold.
+///
+/// They get the columns of that part's dataset. A column that only they have joins it.
+pub(crate) async fn rewrite(
+    transaction: &Transaction,
+    change: &mut Change,
+    part: usize,
+    files: Vec<(PartitionPath, FileInfo)>,
+    (rules, options): (&Rules, &FileOptions),
+) -> Result<u64, PipelineError> {
+    if files.is_empty() {
+        return Ok(0);
+    }
+    let (partitions, files): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+    check_no_file_is_linked_twice(transaction, &files)?;
+    change.datasets[part].removed.extend(files.iter().map(|file| file.path.clone()));
+    let dataset = change.datasets[part].dataset.clone();
+    let request = RewriteRequest {
+        dataset,
+        rules: rules.clone(),
+        options: options.parquet.clone(),
+        partitions,
+    };
+
+    let Transaction { table, workspace, run, log, .. } = transaction;
+    let hidden = request.hidden_columns();
+    let source = |file| {
+        let source = stored_source(&table.storage, file).with_format(Format::Parquet);
+        hidden.iter().fold(source, |source: Source, (key, name)| source.with_renamed(key, name))
+    };
+    let sources = files.into_iter().map(source).collect();
+    let settings = PassSettings {
+        planner: Arc::new(request),
+        options: options.clone(),
+        takes_rejects: false,
+        load_id: None,
+        load_time: now(),
+        run: run.clone(),
+    };
+    let staging = async {
+        let reader =
+            run.blocking(move || Ok(Reader::open(sources, ReadOptions::default())?)).await?;
+        Stager { storage: &*table.storage, workspace, settings }.stage(reader).await
+    };
+    let mut attempt = match staging.await {
+        Ok(attempt) => attempt,
+        // A file that cannot be read may have been replaced meanwhile. The log tells whether it was.
+        Err(error @ PipelineError::Read(_)) => {
+            let last = log.head(Access::Read, None).await?.number;
+            let outdated = check_dependencies(&**log, change, change.since, last).await?;
+            return Err(outdated.map_or_else(|| as_lossy_type(error), Into::into));
+        }
+        Err(error) => return Err(error),
+    };
+    let rewritten = attempt.take_changes(workspace).remove(0);
+    change.attempts.push(attempt.id);
+    change.datasets[part].dataset = rewritten.dataset;
+    // Older rows go first, as they were.
+    change.datasets[part].added.splice(..0, rewritten.added);
+    Ok(attempt.written.records_read)
+}
+
+/// A reader's advice on a value that does not fit is to change the type, which is what has failed.
+fn as_lossy_type(error: PipelineError) -> PipelineError {
+    let PipelineError::Read(ReadError::Record { position, fault }) = &error else { return error };
+    let Fault::Misfit { column, expected, value, .. } = &**fault else { return error };
+    let (position, column, value) = (position.clone(), column.clone(), value.clone());
+    Refusal::LossyType { position, column, wanted: type_name(expected), value }.into()
+}
+
+/// Through a link to another partition, a file would be merged once for each of its paths.
+fn check_no_file_is_linked_twice(
+    transaction: &Transaction,
+    files: &[FileInfo],
+) -> Result<(), Refusal> {
+    let Some(disk) = transaction.table.storage.disk() else { return Ok(()) };
+    let mut seen = HashMap::default();
+    for FileInfo { path, .. } in files {
+        let real = disk.local_path(path).and_then(|path| path.canonicalize().ok());
+        if let Some(first) = real.and_then(|real| seen.insert(real, path)) {
+            return Err(Refusal::LinkedFile { first: first.clone(), second: path.clone() });
+        }
+    }
+    Ok(())
+}
+
+/// Where a change gives a column a new type, rewrites the older files that hold it in the old one,
+/// so that all of a dataset's files agree. `is_asked` lifts the limit on how many.
+pub(crate) async fn retype_older_files(
+    transaction: &Transaction,
+    change: &mut Change,
+    options: &FileOptions,
+    is_asked: bool,
+) -> Result<(), PipelineError> {
+    let rules = change
+        .rules
+        .as_ref()
+        .map_or(&transaction.head.definition.rules, |(_, rules)| rules)
+        .clone();
+    for index in 0..change.datasets.len() {
+        let part = &change.datasets[index];
+        let Some(base) = part.base.as_ref().filter(|base| base.role == part.dataset.role) else {
+            continue;
+        };
+        let changes = type_changes(&base.columns, &part.dataset.columns);
+        if changes.is_empty() || part.replaces == Replaces::Everything {
+            continue;
+        }
+        let mut partitions = described_files(transaction, base, Selection::All).await?;
+        partitions.retain(|partition, _| !part.replaces.covers(partition));
+        let affected = schemas_with(transaction, &partitions, &changes).await?;
+        let removed = BTreeSet::from_iter(&part.removed);
+        let is_affected = |file: &DataFile| {
+            !removed.contains(&file.info.path)
+                && file.facts.as_ref().is_none_or(|own| affected.contains(&own.schema))
+        };
+        let files = partitions.into_iter().flat_map(|(partition, files)| {
+            files.into_iter().filter(is_affected).map(move |file| (partition.clone(), file.info))
+        });
+        let files = Vec::from_iter(files);
+
+        let bytes = files.iter().map(|(_, file)| file.size).sum();
+        let untyped = changes.iter().find(|change| change.from == Kind::UNTYPED);
+        if let Some(TypeChange { path, .. }) =
+            untyped.filter(|_| bytes > MOST_BYTES_UNASKED && !is_asked)
+        {
+            return Err(Refusal::LargeRewrite { column: path.join("."), bytes }.into());
+        }
+        change.datasets[index].needs_all_files = true;
+        rewrite(transaction, change, index, files, (&rules, options)).await?;
+    }
+    Ok(())
+}
+
+/// The schema versions that have one of the changed columns. One footer of each is read.
+async fn schemas_with(
+    transaction: &Transaction,
+    partitions: &Partitions,
+    changes: &[TypeChange],
+) -> Result<BTreeSet<String>, PipelineError> {
+    let examples = partitions
+        .values()
+        .flatten()
+        .filter_map(|file| Some((&file.facts.as_ref()?.schema, &file.info)));
+    let mut affected = BTreeSet::new();
+    for (schema, file) in HashMap::from_iter(examples) {
+        let footer = match read_footer(&*transaction.table.storage, file).await {
+            Err(PipelineError::Storage(error)) if error.is_not_found() => None,
+            footer => footer?.ok(),
+        };
+        let columns =
+            footer.map(|(_, fields)| ColumnNames::Preserve.name_columns(&fields, &[], &[]));
+        let has = |columns: &Vec<_>, change: &TypeChange| {
+            ColumnNames::Preserve.resolve(columns, &change.path.join(".")).is_some()
+        };
+        if columns.is_none_or(|columns| changes.iter().any(|change| has(&columns, change))) {
+            affected.insert(schema.clone());
+        }
+    }
+    Ok(affected)
+}

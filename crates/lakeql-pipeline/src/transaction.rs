@@ -1,0 +1,250 @@
+//! The way from a table's state to a commit, which every operation that writes takes.
+//!
+//! ```text
+//! open ─ prepare ─ commit ─ publish ─ register
+//!           ▲         │
+//!           └ outdated┘
+//! ```
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use futures::future::join;
+use lakeql_table::{
+    Access, Backoff, Change, Entry, Head, Log, OpenTable, Outcome, Outdated, Receipt, Role,
+    TableFormat,
+};
+
+use crate::catalog::{self, Catalog, Registrations};
+use crate::control::Run;
+use crate::error::{Effect, PipelineError};
+use crate::report::{ColumnInfo, WriteReport};
+use crate::table::Table;
+use crate::workspace::Workspace;
+
+/// What an operation proposes to do to a table as it has found it.
+pub(crate) struct Proposal {
+    /// `None` if there is nothing to commit.
+    pub(crate) change: Option<Change>,
+    /// Its counts and notes. The files and the schema are filled in from the commit.
+    pub(crate) report: WriteReport,
+}
+
+/// Something that changes a table: a load, a commit of tickets, a compaction.
+pub(crate) trait Operation: Send {
+    /// Stages files and describes the change. It is called again if another writer outdates that.
+    fn prepare(
+        &mut self,
+        transaction: &Transaction,
+    ) -> impl Future<Output = Result<Proposal, PipelineError>> + Send;
+
+    /// Called when the change is outdated for the `count`th time. An error gives up.
+    fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError>;
+}
+
+/// The settings that concern the commit.
+#[derive(Clone, Default)]
+pub(crate) struct CommitSettings {
+    pub(crate) format: Option<TableFormat>,
+    pub(crate) load_id: Option<String>,
+    pub(crate) catalog: Option<Catalog>,
+    pub(crate) dry_run: bool,
+}
+
+/// One operation's hold on a table.
+pub(crate) struct Transaction {
+    pub(crate) table: Table,
+    pub(crate) log: Arc<dyn Log>,
+    pub(crate) head: Head,
+    /// The table's format or the wanted one, if either is known.
+    pub(crate) format: Option<TableFormat>,
+    pub(crate) workspace: Arc<Workspace>,
+    pub(crate) settings: CommitSettings,
+    pub(crate) run: Run,
+}
+
+/// How one round of preparing and committing has ended.
+enum Round {
+    Committed(Box<Entry>, Box<Change>, WriteReport),
+    Done(WriteReport),
+    AlreadyLoaded(Receipt),
+}
+
+impl CommitSettings {
+    pub(crate) fn access(&self) -> Access {
+        if self.dry_run { Access::Read } else { Access::Write }
+    }
+
+    async fn open(&self, table: &Table, access: Access) -> Result<OpenTable, PipelineError> {
+        Ok(lakeql_table::open(table.staging(), self.format, access, self.load_id.as_deref())
+            .await?)
+    }
+
+    /// A retry of a load that has committed must not claim that nothing has changed.
+    async fn explain(&self, table: &Table, error: PipelineError) -> PipelineError {
+        let is_about_state = matches!(error, PipelineError::Storage(_) | PipelineError::Table(_));
+        if is_about_state
+            && self.load_id.is_some()
+            && self
+                .open(table, Access::Read)
+                .await
+                .is_ok_and(|state| state.head.earlier_load.is_some())
+        {
+            return PipelineError::PublishPending(Box::new(error));
+        }
+        error
+    }
+}
+
+impl Transaction {
+    /// Reads the table's state, and finishes another writer's commit.
+    pub(crate) async fn open(
+        table: Table,
+        settings: CommitSettings,
+        run: Run,
+    ) -> Result<Self, PipelineError> {
+        let OpenTable { log, head, format } =
+            match run.unless_cancelled(settings.open(&table, settings.access())).await {
+                Ok(state) => state,
+                Err(error) => return Err(settings.explain(&table, error).await),
+            };
+        let workspace = Arc::new(Workspace::new((!settings.dry_run).then(|| log.clone())));
+        Ok(Self { table, log, head, format, workspace, settings, run })
+    }
+
+    /// Moves on to the table's current state, with a new workspace.
+    pub(crate) async fn reopen(&mut self) -> Result<(), PipelineError> {
+        *self = Self::open(self.table.clone(), self.settings.clone(), self.run.clone()).await?;
+        Ok(())
+    }
+
+    /// Prepares and commits `operation`, as often as it takes, and then publishes and registers it.
+    pub(crate) async fn execute(
+        &mut self,
+        operation: &mut impl Operation,
+    ) -> Result<WriteReport, PipelineError> {
+        if let Some(catalog) =
+            self.settings.catalog.as_ref().filter(|_| self.head.earlier_load.is_none())
+        {
+            self.run.unless_cancelled(catalog.check_reachable()).await?;
+        }
+        let table = self.table.clone();
+        let (round, registrations) =
+            join(self.until_committed(operation), Registrations::read(&table)).await;
+        let report = match round? {
+            Round::Committed(entry, change, report) => {
+                self.log
+                    .publish(&entry)
+                    .await
+                    .map_err(|error| PipelineError::PublishPending(Box::new(error.into())))?;
+                self.head = Head::after(Some(&entry));
+                let (report, catalog) =
+                    (described(report, &change, &entry), self.settings.catalog.as_ref());
+                catalog::after_commit(
+                    (&table, &*self.log),
+                    catalog,
+                    registrations,
+                    (&change, &entry),
+                    report,
+                )
+                .await?
+            }
+            Round::AlreadyLoaded(Receipt { time, records, .. }) => {
+                let catalog = self.settings.catalog.as_ref().filter(|_| !self.settings.dry_run);
+                let note =
+                    format!("this load id was first loaded at {time}, with {records} records");
+                WriteReport {
+                    notes: vec![note.into()],
+                    ..catalog::catch_up(&table, catalog).await?
+                }
+            }
+            Round::Done(report) => report,
+        };
+        Ok(WriteReport { dry_run: self.settings.dry_run, ..report })
+    }
+
+    async fn until_committed(
+        &mut self,
+        operation: &mut impl Operation,
+    ) -> Result<Round, PipelineError> {
+        let (mut backoff, mut count) = (Backoff::start(), 0);
+        loop {
+            let workspace = self.workspace.clone();
+            let round = workspace.keeping_alive(self.round(operation)).await;
+            match &round {
+                Ok(Round::Committed(..)) => workspace.hand_over(),
+                Err(error) if error.effect() == Effect::Committed => workspace.hand_over(),
+                _ => workspace.discard_all().await,
+            }
+            count += 1;
+            match round {
+                Err(PipelineError::Conflict(why)) => operation.outdated(why, count)?,
+                Err(error) => return Err(self.settings.explain(&self.table, error).await),
+                round => return round,
+            }
+            // The first time is bad luck. After that, rivals are in step and must be spread out.
+            if count > 1 {
+                backoff.wait().await;
+            }
+            self.reopen().await?;
+        }
+    }
+
+    async fn round(&mut self, operation: &mut impl Operation) -> Result<Round, PipelineError> {
+        if let Some(receipt) = self.head.earlier_load.clone() {
+            return Ok(Round::AlreadyLoaded(receipt));
+        }
+        let Proposal { change, report } = match operation.prepare(self).await {
+            // A rival with the same id may have used up the tickets, or replaced what is being read.
+            Err(error) if self.settings.load_id.is_some() && error.kind() == "refused" => {
+                let receipt = self
+                    .settings
+                    .open(&self.table, self.settings.access())
+                    .await?
+                    .head
+                    .earlier_load;
+                return receipt.map(Round::AlreadyLoaded).ok_or(error);
+            }
+            proposal => proposal?,
+        };
+        let Some(mut change) = change else { return Ok(Round::Done(report)) };
+        change.marks.load_id.clone_from(&self.settings.load_id);
+        if let Some(catalog) = &self.settings.catalog {
+            self.run
+                .unless_cancelled(catalog.check_tables(&self.table, &self.head.definition, &change))
+                .await?;
+        }
+        if self.settings.dry_run {
+            let entry = lakeql_table::preview(&*self.log, &self.head, &change).await??;
+            return Ok(Round::Done(described(report, &change, &entry)));
+        }
+        let run = self.run.clone();
+        match lakeql_table::commit(&*self.log, &mut self.head, &change, &|| !run.begin_commit())
+            .await?
+        {
+            Outcome::Committed(entry) => Ok(Round::Committed(entry, Box::new(change), report)),
+            Outcome::AlreadyLoaded(receipt) => Ok(Round::AlreadyLoaded(receipt)),
+            Outcome::Outdated(why) => Err(why.into()),
+            Outcome::Stopped => Err(PipelineError::Cancelled),
+        }
+    }
+}
+
+/// `report`, with what the entry says about files and columns.
+fn described(report: WriteReport, change: &Change, entry: &Entry) -> WriteReport {
+    let partitioned = change.datasets.iter().filter(|part| part.dataset.role != Role::Snapshot);
+    let partitions =
+        BTreeSet::from_iter(partitioned.flat_map(|part| &part.added).map(|file| &file.partition));
+    let dataset =
+        change.datasets.first().and_then(|part| entry.definition.dataset(&part.dataset.role));
+    WriteReport {
+        records_written: entry.records,
+        files_written: entry.added.iter().map(|file| file.path.clone()).collect(),
+        files_removed: entry.removed.clone(),
+        partitions: partitions.len(),
+        bytes_written: change.files().map(|file| file.facts.bytes).sum(),
+        schema: dataset.map(|dataset| ColumnInfo::of(&dataset.columns)).unwrap_or_default(),
+        feed_version: dataset.and_then(|dataset| dataset.role.version()),
+        ..report
+    }
+}
