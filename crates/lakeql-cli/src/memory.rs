@@ -1,7 +1,8 @@
 //! The allocator, and whether it may use huge pages.
 //!
 //! They make a large load a tenth quicker. But each is cleared whole when it is first touched, and
-//! on a virtual machine that can take longer than all of a small load.
+//! on a virtual machine that can take longer than all of a small load. They also add about
+//! 15 MiB to the peak, which a small budget cannot spare.
 
 use std::path::Path;
 
@@ -11,6 +12,7 @@ use crate::args::Command;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const SMALL_INPUT_BYTES: u64 = 2 << 20;
+const SMALL_BUDGET_BYTES: u64 = 128 << 20;
 
 /// Huge pages that the process was allowed at its start, and does without for now.
 pub(crate) struct HugePages(());
@@ -21,14 +23,16 @@ impl HugePages {
     }
 
     pub(crate) fn allow_if_large(self, command: &Command) {
-        let is_large = match command {
+        let (files, input_bytes) = match command {
             Command::Write(write) => {
-                let bytes: Option<u64> = write.inputs.iter().map(|input| file_size(input)).sum();
-                bytes.is_none_or(|bytes| bytes > SMALL_INPUT_BYTES)
+                (&write.files, write.inputs.iter().map(|input| file_size(input)).sum())
             }
-            other => matches!(other, Command::Compact(_)),
+            Command::Compact(compact) => (&compact.files, None),
+            _ => return,
         };
-        if is_large {
+        if input_bytes.is_none_or(|bytes: u64| bytes > SMALL_INPUT_BYTES)
+            && files.memory.is_none_or(|bytes| bytes > SMALL_BUDGET_BYTES)
+        {
             set_allowed(true);
         }
     }

@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 
 use crate::backlog::{Backlog, push_exact};
 use crate::error::Result;
-use crate::filing::{Filing, Outbox};
-use crate::group::{Content, Group};
+use crate::filing::{Filing, Outbox, Size};
+use crate::group::Group;
 use crate::input::PartitionKey;
 use crate::limits::Limits;
 use crate::output::Output;
@@ -36,6 +36,9 @@ pub(crate) struct Job {
     pub(crate) partition: usize,
     pub(crate) group: usize,
     pub(crate) backlog: Backlog,
+    /// Whether the row group is sure to wait while memory is short. It is then spilled at once,
+    /// which unlike [`Buffer::make_room`] does not hold up the other threads.
+    pub(crate) spills: bool,
 }
 
 /// `F` is a file that is being written.
@@ -48,10 +51,12 @@ pub(crate) struct Buffer<'a, F> {
     leaders: HashSet<usize>,
     rows_held: usize,
     groups_held: usize,
+    largest_piece: usize,
     /// Unless rows are sorted, a full backlog is encoded before any more input is read.
     pub(crate) encodes_early: bool,
     /// The files that are open before all their rows are there.
     streams: usize,
+    has_spilled_groups: bool,
     is_closed: bool,
     outputs: &'a [Output],
     limits: Limits,
@@ -67,8 +72,10 @@ impl<'a, F> Buffer<'a, F> {
             leaders: HashSet::default(),
             rows_held: 0,
             groups_held: 0,
+            largest_piece: 0,
             encodes_early: outputs.iter().all(|output| output.sort_by.is_empty()),
             streams: 0,
+            has_spilled_groups: false,
             is_closed: false,
             outputs,
             limits,
@@ -123,8 +130,9 @@ impl<'a, F> Buffer<'a, F> {
     }
 
     pub(crate) fn add(&mut self, id: usize, piece: Piece) {
-        // Sorting unpacks all columns at once. Encoding takes one at a time, beside its output.
+        self.largest_piece = self.largest_piece.max(piece.bytes.len());
         let exact_rows = self.exact_rows(id);
+        // Sorting unpacks all columns at once. Encoding takes one at a time, beside its output.
         let (weight, limit) = match self.encodes_early {
             true if exact_rows.is_some() => (piece.bytes.len(), self.limits.group_bytes / 2),
             true => (piece.bytes.len(), self.limits.full_group_bytes(piece.columns)),
@@ -157,9 +165,14 @@ impl<'a, F> Buffer<'a, F> {
         }
     }
 
+    /// The threads that the memory allows, for the rows so far.
+    pub(crate) fn affordable_threads(&self) -> usize {
+        self.limits.threads_for(self.largest_piece)
+    }
+
     /// Frees memory if the budget is spent. Encoded rows are the cheapest to spill.
     pub(crate) fn make_room(&mut self) -> Result<()> {
-        let budget = self.limits.buffer_bytes(self.partitions.len());
+        let budget = self.limits.buffer_bytes(self.partitions.len(), self.largest_piece);
         if self.rows_held + self.groups_held <= budget {
             return Ok(());
         }
@@ -185,11 +198,10 @@ impl<'a, F> Buffer<'a, F> {
 
     fn spill_groups(&mut self) -> Result<()> {
         for group in self.partitions.iter_mut().flat_map(|partition| partition.outbox.encoded()) {
-            if let Content::Memory(bytes, _) = &group.content {
-                group.content = Content::Spilled(self.spill.write([&bytes[..]])?);
-            }
+            group.content.spill(self.spill)?;
         }
         self.groups_held = 0;
+        self.has_spilled_groups = true;
         Ok(())
     }
 
@@ -225,7 +237,9 @@ impl<'a, F> Buffer<'a, F> {
             let Some(backlog) = partition.full.pop_front() else { continue };
             self.rows_held -= backlog.held;
             partition.full.shrink_to(partition.full.len() * 2);
-            return Some(Job { partition: id, group: partition.outbox.reserve(), backlog });
+            let streams = partition.outbox.is_streaming() || self.streams < self.limits.streams;
+            let spills = self.has_spilled_groups && !streams && !self.is_closed;
+            return Some(Job { partition: id, group: partition.outbox.reserve(), backlog, spills });
         }
     }
 
@@ -238,9 +252,10 @@ impl<'a, F> Buffer<'a, F> {
     pub(crate) fn next_filing(&mut self, id: usize) -> Option<Filing<F>> {
         let Partition { outbox, full, output, .. } = &mut self.partitions[id];
         let has_all_rows = self.is_closed && full.is_empty();
+        let full_file =
+            Size { bytes: self.outputs[*output].file_size, groups: self.limits.groups_per_file };
         let may_stream = self.streams < self.limits.streams;
-        let filing =
-            outbox.next_filing(self.outputs[*output].file_size, has_all_rows, may_stream)?;
+        let filing = outbox.next_filing(full_file, has_all_rows, may_stream)?;
         self.groups_held -= filing.groups.iter().map(Group::held).sum::<usize>();
         self.streams += usize::from(!filing.is_complete);
         self.streams -= usize::from(filing.file.is_some());
@@ -253,6 +268,7 @@ mod tests {
     use arrow_schema::Schema;
 
     use super::*;
+    use crate::group::Content;
     use crate::limits::Resources;
 
     fn buffer<'a>(outputs: &'a [Output], memory: u64, spill: &'a Spill) -> Buffer<'a, ()> {

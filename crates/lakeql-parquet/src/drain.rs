@@ -31,12 +31,17 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
             let Some(sorter) = sorter(&self.encoders[output])? else { continue };
             let Some(backlogs) = state.buffer.take_unsorted(id) else { continue };
             drop(state);
-            sorter.sort::<I::Error>(backlogs, self.spill, &mut |piece| {
-                let mut state = lock(&self.state);
-                self.check(&state)?;
-                state.buffer.add(id, piece);
-                Ok(state.buffer.make_room()?)
-            })?;
+            sorter.sort::<I::Error>(
+                backlogs,
+                self.limits.group_bytes,
+                self.spill,
+                &mut |piece| {
+                    let mut state = lock(&self.state);
+                    self.check(&state)?;
+                    state.buffer.add(id, piece);
+                    Ok(state.buffer.make_room()?)
+                },
+            )?;
         }
     }
 
@@ -45,13 +50,19 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
         loop {
             let mut state = lock(&self.state);
             self.check(&state)?;
-            let Some(Job { partition: id, group: index, backlog }) = state.buffer.next_job() else {
+            let Some(Job { partition: id, group: index, backlog, spills }) =
+                state.buffer.next_job()
+            else {
                 return Ok(());
             };
             let Partition { output, is_sorted, .. } = state.buffer.partitions[id];
             drop(state);
 
-            let group = encode(&self.encoders[output], backlog, is_sorted, self.spill, workspace)?;
+            let mut group =
+                encode(&self.encoders[output], backlog, is_sorted, self.spill, workspace)?;
+            if spills {
+                group.content.spill(self.spill)?;
+            }
             lock(&self.state).buffer.add_group(id, index, group);
             self.send_files(id)?;
             lock(&self.state).buffer.make_room()?;
@@ -104,14 +115,16 @@ fn encode(
     let pieces = loaded.pieces();
     let packed_bytes = pieces.iter().map(|piece| piece.len()).sum();
     if let Some(sorter) = sorter(encoder)?.filter(|_| !is_sorted) {
-        let (columns, order) = sorter.order(&loaded)?;
+        let (columns, order) = sorter.order(&loaded, Text::Quickest)?;
         drop(loaded);
         let columns = columns.into_iter().map(|column| Ok(take(&column, &order, None)?));
         return encoder.encode(columns, packed_bytes, workspace);
     }
-    let mut unpacker = Unpacker::new(pieces, &encoder.vocabularies, Text::Quickest);
+    let mut unpacker = Unpacker::new(pieces, &encoder.vocabularies);
     let columns = encoder.output.schema.fields().iter().map(|field| {
-        Ok(unpacker.next_column(field.data_type())?.slice(loaded.rows.start, loaded.rows.len()))
+        Ok(unpacker
+            .next_column(field.data_type(), Text::Quickest)?
+            .slice(loaded.rows.start, loaded.rows.len()))
     });
     encoder.encode(columns, packed_bytes, workspace)
 }

@@ -12,8 +12,15 @@ pub(crate) struct Outbox<F> {
     groups_filed: usize,
     files: usize,
     stream: Stream<F>,
-    /// The size of the row groups that the stream has had.
-    streamed_bytes: u64,
+    /// What the stream has had.
+    streamed: Size,
+}
+
+/// The size of a file, or of its start.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Size {
+    pub(crate) bytes: u64,
+    pub(crate) groups: usize,
 }
 
 /// A partition's file, while it is on its way to storage.
@@ -38,7 +45,7 @@ pub(crate) struct Filing<F> {
 impl<F> Outbox<F> {
     pub(crate) fn new() -> Self {
         let groups = VecDeque::new();
-        Self { groups, groups_filed: 0, files: 0, stream: Stream::None, streamed_bytes: 0 }
+        Self { groups, groups_filed: 0, files: 0, stream: Stream::None, streamed: Size::default() }
     }
 
     /// Keeps a place for a group that is about to be encoded, and returns it.
@@ -55,27 +62,34 @@ impl<F> Outbox<F> {
         self.groups.iter_mut().flatten()
     }
 
+    pub(crate) fn is_streaming(&self) -> bool {
+        self.streamed.groups > 0
+    }
+
     pub(crate) fn has_unfinished_file(&self) -> bool {
-        !self.groups.is_empty() || self.streamed_bytes > 0
+        !self.groups.is_empty() || self.is_streaming()
     }
 
     /// The groups that complete a file, or if the file streams, any that are ready.
     pub(crate) fn next_filing(
         &mut self,
-        file_bytes: u64,
+        full_file: Size,
         has_all_rows: bool,
         may_stream: bool,
     ) -> Option<Filing<F>> {
-        let (mut count, mut bytes, mut is_full) = (0, self.streamed_bytes, false);
+        let (mut size, mut is_full) = (self.streamed, false);
         for group in self.groups.iter().map_while(Option::as_ref) {
-            is_full = bytes > 0 && bytes + group.bytes > file_bytes;
+            let with_it = Size { bytes: size.bytes + group.bytes, groups: size.groups + 1 };
+            is_full = size.groups > 0
+                && (with_it.bytes > full_file.bytes || with_it.groups > full_file.groups);
             if is_full {
                 break;
             }
-            (count, bytes) = (count + 1, bytes + group.bytes);
+            size = with_it;
         }
+        let count = size.groups - self.streamed.groups;
         let is_last = has_all_rows && count == self.groups.len();
-        let is_complete = is_full || (is_last && bytes > 0);
+        let is_complete = is_full || (is_last && size.groups > 0);
         let is_due = match self.stream {
             Stream::Busy => false,
             Stream::Waiting(_) => is_complete || count > 0,
@@ -88,7 +102,7 @@ impl<F> Outbox<F> {
         let groups = self.groups.drain(..count).flatten().collect();
         self.groups.shrink_to(self.groups.len() * 2);
         self.groups_filed += count;
-        self.streamed_bytes = if is_complete { 0 } else { bytes };
+        self.streamed = if is_complete { Size::default() } else { size };
         let next = if is_complete { Stream::None } else { Stream::Busy };
         let file = match std::mem::replace(&mut self.stream, next) {
             Stream::Waiting(file) => Some(file),

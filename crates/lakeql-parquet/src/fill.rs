@@ -14,6 +14,7 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
     pub(crate) fn fill(&self, encodes_early: bool) -> Result<(), I::Error> {
         let lanes = self.encoders.iter().map(|encoder| (encoder.output, &encoder.vocabularies[..]));
         let (mut rows, mut worker) = (Rows::new(lanes), self.input.worker());
+        lock(&self.state).fillers += 1;
         let mut workspace = Workspace::default();
         loop {
             if encodes_early {
@@ -27,6 +28,10 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
                 .wait_while(lock(&self.state), is_far_ahead)
                 .unwrap_or_else(PoisonError::into_inner);
             self.check(&state)?;
+            if state.fillers > state.buffer.affordable_threads() {
+                state.fillers -= 1;
+                return Ok(());
+            }
             let size = self.limits.chunk_size(state.buffer.partitions.len());
             state.readers += 1;
             drop(state);

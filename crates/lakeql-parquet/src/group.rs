@@ -24,6 +24,13 @@ pub(crate) enum Content {
 }
 
 impl Content {
+    pub(crate) fn spill(&mut self, spill: &Spill) -> Result<()> {
+        if let Self::Memory(file, _) = self {
+            *self = Self::Spilled(spill.write([&file[..]])?);
+        }
+        Ok(())
+    }
+
     /// The file and its footer.
     pub(crate) fn load(self, spill: &Spill) -> Result<(Bytes, ParquetMetaData)> {
         match self {

@@ -2,11 +2,14 @@
 
 use std::sync::LazyLock;
 
+use crate::footer::BYTES_PER_CHUNK;
 use crate::output::Output;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const MIN_BATCH_BYTES: usize = 512 * KIB;
+/// The forms that a value has at one time on its way from the input to the sink.
+const COPIES: usize = 6;
 
 /// What a write may use.
 #[derive(Clone, Copy, Debug)]
@@ -52,9 +55,11 @@ pub(crate) struct Limits {
     memory: usize,
     /// The most memory that encoding one row group may take.
     pub(crate) group_bytes: usize,
+    /// The most row groups whose footer fits in memory.
+    pub(crate) groups_per_file: usize,
     /// The files that may stream while they wait for rows.
     pub(crate) streams: usize,
-    /// Those of the widest output.
+    /// The scalar columns of the widest output.
     columns: usize,
     /// The size of an input that is too short to fill a batch on each thread.
     short_input: Option<usize>,
@@ -75,12 +80,20 @@ impl Limits {
         let half_file =
             outputs.iter().fold(64 << 20, |half, output| (output.file_size / 2).min(half));
         let short_input = input_bytes.filter(|&bytes| bytes < (threads * MIN_BATCH_BYTES) as u64);
+        let columns = outputs.iter().map(Output::scalar_columns).fold(1, usize::max);
+        // Every row group costs memory in its file's footer, so very many columns get larger ones.
+        let group_bytes = (columns * 4 * KIB).clamp(memory / (8 * threads), memory / (4 * threads));
+        let group_bytes = group_bytes.min(half_file as usize);
+        // A footer is held until its file ends, and is then copied.
+        let footer_bytes = (memory / (2 * (threads + 1))).max(16 * MIB);
+        let usual_footer = columns * BYTES_PER_CHUNK * 64;
         Self {
             threads,
             memory,
-            group_bytes: (memory / (8 * threads)).min(half_file as usize),
-            streams,
-            columns: outputs.iter().map(|output| output.schema.fields().len()).max().unwrap_or(0),
+            group_bytes,
+            groups_per_file: (footer_bytes / (2 * columns * BYTES_PER_CHUNK)).max(1),
+            streams: streams.min((memory / 8 / usual_footer).max(1)),
+            columns,
             short_input: short_input.map(|bytes| bytes as usize),
         }
     }
@@ -101,11 +114,19 @@ impl Limits {
         (columns.max(4) * MIB).min(self.group_bytes / 2)
     }
 
+    /// The threads that can work at once on pieces as large as `largest_piece`. That is all of them,
+    /// unless some record is far larger than a chunk should be.
+    pub(crate) fn threads_for(&self, largest_piece: usize) -> usize {
+        (self.memory / 4 * 3 / (COPIES * largest_piece).max(1)).clamp(1, self.threads)
+    }
+
     /// For rows that wait. Each partition also costs its path and its bookkeeping.
-    pub(crate) fn buffer_bytes(&self, partitions: usize) -> usize {
+    pub(crate) fn buffer_bytes(&self, partitions: usize, largest_piece: usize) -> usize {
         /// What reading takes whatever the budget, since Parquet pages come whole.
         const READING: usize = 96 * MIB;
         let share = self.memory.saturating_sub(READING).clamp(self.memory / 4, self.memory / 2);
+        let at_work = self.threads_for(largest_piece) * COPIES * largest_piece;
+        let share = share.min(self.memory.saturating_sub(at_work));
         let bookkeeping = partitions * (512 + 256 * self.threads);
         share.saturating_sub(bookkeeping).max(self.memory / 16)
     }

@@ -61,6 +61,11 @@ impl Output {
         Ok(())
     }
 
+    /// Nested ones too.
+    pub(crate) fn scalar_columns(&self) -> usize {
+        self.schema.flattened_fields().iter().filter(|field| !field.data_type().is_nested()).count()
+    }
+
     pub(crate) fn check_batch(&self, columns: &[ArrayRef], rows: usize) -> Result<()> {
         let fields = self.schema.fields();
         if columns.len() != fields.len() {

@@ -46,6 +46,7 @@ where
         spill: &spill,
         state: Mutex::new(State {
             buffer,
+            fillers: 0,
             readers: 0,
             chunks_joined: 0,
             early: BTreeMap::new(),
@@ -55,7 +56,10 @@ where
     };
 
     workers.on_threads(limits.reading_threads(), || workers.fill(!sorts))?;
-    let threads = limits.encoding_threads(lock(&workers.state).buffer.partitions.len());
+    let threads = {
+        let buffer = &lock(&workers.state).buffer;
+        limits.encoding_threads(buffer.partitions.len()).min(buffer.affordable_threads())
+    };
     if sorts {
         let next = AtomicUsize::new(0);
         workers.on_threads(threads, || workers.sort_large_partitions(&next))?;

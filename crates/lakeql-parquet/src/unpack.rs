@@ -9,7 +9,7 @@ use arrow_array::{
 };
 use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer, NullBufferBuilder, OffsetBuffer};
 use arrow_data::ArrayData;
-use arrow_schema::{ArrowError, DataType, Field, FieldRef, Fields};
+use arrow_schema::{ArrowError, DataType, Field, FieldRef};
 
 use crate::pack::{ALL_NULL, CODED, Integer, NO_NULLS};
 use crate::vocabulary::Vocabulary;
@@ -30,6 +30,7 @@ pub(crate) struct Unpacker<'a> {
     pieces: Vec<&'a [u8]>,
     runs: Vec<Run>,
     vocabularies: std::slice::Iter<'a, Vocabulary>,
+    /// That of the current column.
     text_form: Text,
 }
 
@@ -52,26 +53,23 @@ fn total(runs: &[Run]) -> usize {
 }
 
 impl<'a> Unpacker<'a> {
-    pub(crate) fn new(
-        mut pieces: Vec<&'a [u8]>,
-        vocabularies: &'a [Vocabulary],
-        text_form: Text,
-    ) -> Self {
+    pub(crate) fn new(mut pieces: Vec<&'a [u8]>, vocabularies: &'a [Vocabulary]) -> Self {
         let run = |piece: &mut &[u8]| {
             let rows =
                 take(piece, 4).iter().rev().fold(0, |rows, &byte| rows << 8 | usize::from(byte));
             Run { rows, is_absent: false }
         };
         let runs = pieces.iter_mut().map(run).collect();
-        Self { pieces, runs, vocabularies: vocabularies.iter(), text_form }
+        Self { pieces, runs, vocabularies: vocabularies.iter(), text_form: Text::Quickest }
     }
 
-    pub(crate) fn next_column(&mut self, data_type: &DataType) -> Result<ArrayRef> {
+    pub(crate) fn next_column(
+        &mut self,
+        data_type: &DataType,
+        text_form: Text,
+    ) -> Result<ArrayRef> {
+        self.text_form = text_form;
         self.column(data_type, self.runs.clone())
-    }
-
-    pub(crate) fn columns(mut self, fields: &Fields) -> Result<Vec<ArrayRef>> {
-        fields.iter().map(|field| self.next_column(field.data_type())).collect()
     }
 
     fn column(&mut self, data_type: &DataType, mut runs: Vec<Run>) -> Result<ArrayRef> {

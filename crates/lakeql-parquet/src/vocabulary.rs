@@ -20,7 +20,13 @@ const BYTES_PER_ENTRY: usize = 48;
 pub(crate) fn vocabularies(fields: &Fields, bytes: usize) -> Vec<Vocabulary> {
     let count: usize = fields.iter().map(|field| text_columns(field.data_type())).sum();
     let new = |_| Vocabulary {
-        words: Mutex::default(),
+        words: Mutex::new(Words {
+            codes: HashMap::default(),
+            // A builder's usual 5 KiB add up over thousands of columns.
+            list: StringBuilder::with_capacity(0, 0),
+            bytes: 0,
+            snapshot: None,
+        }),
         max_bytes: bytes / count,
         is_full: AtomicBool::new(false),
     };
@@ -45,7 +51,6 @@ pub(crate) struct Vocabulary {
     is_full: AtomicBool,
 }
 
-#[derive(Default)]
 struct Words {
     codes: HashMap<Box<str>, i16>,
     list: StringBuilder,

@@ -32,7 +32,9 @@ pub(crate) struct Workers<'a, I: Input, S: Sink> {
 
 pub(crate) struct State<'a, I: Input, S: Sink> {
     pub(crate) buffer: Buffer<'a, Box<OpenFile<S::Stream>>>,
-    /// The threads that are reading a chunk.
+    /// The threads that have started to fill the buffer, and not given way to save memory.
+    pub(crate) fillers: usize,
+    /// Those of them that are reading a chunk.
     pub(crate) readers: usize,
     /// Chunks join the buffer in the input's order.
     pub(crate) chunks_joined: u64,

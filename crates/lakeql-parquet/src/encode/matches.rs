@@ -3,6 +3,7 @@
 //! Each writes the literals and copies for a block, and returns their length. Any bytes give a valid
 //! result, but only those of the expected form shrink. `out` needs room for [`max_length`].
 
+use super::bits::bit_width;
 use crate::copy::{SHORT, copy_short, put};
 
 /// A copy reaches less far back than this.
@@ -21,30 +22,46 @@ pub(super) fn max_length(block: usize) -> usize {
 ///
 /// The block has from 16 bytes to a [`WINDOW`].
 pub(super) fn words(block: &[u8], phase: usize, varying: usize, out: &mut [u8]) -> usize {
-    const MOST_DIFFERENT: u64 = u64::MAX >> (8 * MIN_COPY);
+    match varying {
+        1 => words_varying::<1>(block, phase, out),
+        2 => words_varying::<2>(block, phase, out),
+        3 => words_varying::<3>(block, phase, out),
+        _ => words_varying::<4>(block, phase, out),
+    }
+}
+
+fn words_varying<const VARYING: usize>(block: &[u8], phase: usize, out: &mut [u8]) -> usize {
     let (words, tail) = block[phase..].as_chunks::<8>();
     let word = |place: usize| u64::from_le_bytes(words[place]);
-    let ending = u64::MAX << (8 * varying);
     // For each hash of an ending, the last word that had it.
     let mut latest = [0_u16; 1 << TABLE_BITS];
     let mut end = put_literal(block, phase + 8, out);
-    for (place, bytes) in words.iter().enumerate().skip(1) {
-        let value = u64::from_le_bytes(*bytes);
-        let like = usize::from(std::mem::replace(&mut latest[hash(value & ending)], place as u16));
-        let earlier = if value ^ word(like) > MOST_DIFFERENT { place - 1 } else { like };
-        let difference = value ^ word(earlier);
+    for (place, &bytes) in words.iter().enumerate().skip(1) {
+        let (value, room) = (u64::from_le_bytes(bytes), &mut out[end..][..16]);
+        let slot = &mut latest[hash(value >> (8 * VARYING))];
+        let like = usize::from(std::mem::replace(slot, place as u16));
         // The whole word is stored, and a copy then overwrites the part that it stands for.
-        let room = &mut out[end..end + 16];
-        put(*bytes, &mut room[1..]);
-        if difference > MOST_DIFFERENT {
-            room[0] = literal_tag(8);
-            end += 9;
+        put(bytes, &mut room[1..]);
+        let mut put_copy_after = |differing: usize, earlier: usize| {
+            room[0] = literal_tag(differing);
+            let literal = differing + usize::from(differing > 0);
+            literal + put_copy(8 * (place - earlier), 8 - differing, &mut room[literal..])
+        };
+        // The usual case is spelled out, so that its lengths are constants.
+        if (1..1 << (8 * VARYING)).contains(&(value ^ word(like))) {
+            end += put_copy_after(VARYING, like);
             continue;
         }
-        let differing = ((difference << 8 | 1).ilog2() / 8) as usize;
-        room[0] = literal_tag(differing);
-        let literal = differing + usize::from(differing > 0);
-        end += literal + put_copy(8 * (place - earlier), 8 - differing, &mut room[literal..]);
+        let differing = |earlier| bit_width(value ^ word(earlier)).div_ceil(8);
+        match (differing(like), like).min((differing(place - 1), place - 1)) {
+            (differing, earlier) if 8 - differing >= MIN_COPY => {
+                end += put_copy_after(differing, earlier);
+            }
+            _ => {
+                room[0] = literal_tag(8);
+                end += 9;
+            }
+        }
     }
     end + put_literal(tail, tail.len(), &mut out[end..])
 }
@@ -60,7 +77,7 @@ pub(super) fn prefixes(block: &[u8], shared: usize, out: &mut [u8]) -> usize {
     let (mut place, mut previous, mut end) = (0, 0, 0);
     while let Some(start) = start_at(place) {
         let size = (start as u32 as usize).saturating_add(4).min(block.len() - place);
-        let slot = &mut latest[hash((start as u64) << (64 - 8 * shared))];
+        let slot = &mut latest[hash(start as u64 & u64::MAX >> (64 - 8 * shared))];
         let like = std::mem::replace(slot, place as u32) as usize;
         let common = |earlier: usize| match (place - earlier, start_at(earlier)) {
             (1..WINDOW, Some(other)) => ((start ^ other).trailing_zeros() as usize / 8).min(size),
@@ -82,7 +99,7 @@ pub(super) fn prefixes(block: &[u8], shared: usize, out: &mut [u8]) -> usize {
 }
 
 fn hash(key: u64) -> usize {
-    ((key ^ key >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - TABLE_BITS)) as usize
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - TABLE_BITS)) as usize
 }
 
 /// The tag of a literal of 1 to 60 bytes.

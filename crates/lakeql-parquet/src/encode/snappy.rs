@@ -41,10 +41,11 @@ impl Method {
         Self::Words(0, 1),
         Self::Words(0, 2),
         Self::Words(0, 3),
+        Self::Words(0, 4),
+        Self::Words(1, 3),
         Self::Words(1, 4),
-        Self::Words(4, 4),
-        Self::Words(5, 3),
-        Self::Words(6, 2),
+        Self::Words(4, 3),
+        Self::Words(5, 2),
     ];
     /// Those worth a trial on PLAIN byte strings.
     pub(super) const FOR_STRINGS: &[Self] =

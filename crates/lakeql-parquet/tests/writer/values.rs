@@ -204,3 +204,34 @@ fn encodings_suit_the_values_and_the_version() {
         assert_eq!(is_portable(&footer, ParquetVersion::V1), version == ParquetVersion::V1);
     }
 }
+
+/// With this budget a merge takes two runs of such values, so the sort has several passes.
+#[test]
+fn long_values_are_sorted_stably() {
+    let (rank, text) = (|row: u64| noise(row) % 4, |row: u64| format!("{row:02}").repeat(800_000));
+    let batch_in = |rows: &[u64]| {
+        let ranks = rows.iter().map(|&row| format!("a start that decides nothing {}", rank(row)));
+        let texts = StringArray::from_iter_values(rows.iter().copied().map(text));
+        batch_of([Arc::new(StringArray::from_iter_values(ranks)) as ArrayRef, Arc::new(texts)])
+    };
+    let mut rows = Vec::from_iter(0..9);
+    let batch = batch_in(&rows);
+    let (mut output, mut resources) = (Output::new(batch.schema()), Resources::default());
+    (output.sort_by, output.compression, resources.memory) = (vec![0], Compression::None, 16 << 20);
+    let files = write(output, resources, &batch, &[0; 9], 1).unwrap();
+
+    rows.sort_by_key(|&row| rank(row));
+    assert!(Vec::from_iter(files.values().map(read)) == [batch_in(&rows)]);
+}
+
+#[test]
+fn a_file_ends_before_its_footer_outgrows_the_budget() {
+    let batch = batch_of(vec![Arc::new(Int64Array::from_iter_values(0..200)) as ArrayRef; 200]);
+    let (mut output, mut resources) = (Output::new(batch.schema()), Resources::default());
+    (output.options.row_group_size, resources.memory) = (Some(1), 16 << 20);
+    let files = write(output, resources, &batch, &[0; 200], 50).unwrap();
+
+    assert!(files.values().all(|file| footer(file).memory_size() < 10 << 20));
+    let found = Vec::from_iter(files.values().map(read));
+    assert!(concat_batches(&batch.schema(), &found).unwrap() == batch);
+}
