@@ -1,6 +1,7 @@
 """The work that runs on a table at once. A new kind of job is one more function in `JOBS`."""
 
 import base64
+import contextlib
 import functools
 import json
 import random
@@ -9,6 +10,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from deltalake.exceptions import CommitFailedError
+
 from model import EFFECTS, Change, Row
 from tables import Table
 
@@ -16,6 +19,8 @@ DAYS = 4
 MAX_TRIES = 20
 # Enough noise for a file to be staged on S3 as an unfinished upload.
 LARGE_BYTES = 1 << 20
+# The kinds of load that are not named as their strategy is.
+STRATEGIES = {"replace_table": "full_load"}
 
 
 def write_input(path: Path, rows: list[Row], extra_column: str, noise: str) -> None:
@@ -45,18 +50,18 @@ def commit(table: Table, change: Change, command: list[str], dice: random.Random
             return
 
 
-def load(strategy: str, table: Table, name: str, dice: random.Random) -> None:
+def load(kind: str, table: Table, name: str, dice: random.Random) -> None:
     """Loads two files, directly or through a ticket for each."""
     days = dice.sample(range(1, DAYS + 1), dice.randint(1, DAYS))
     rows = [Row(name, day, n) for day in days for n in range(dice.randint(2, 20))]
-    change = table.changes[name] = Change(name, strategy, rows)
+    change = table.changes[name] = Change(name, kind, rows)
     extra_column = f"x{dice.randrange(table.layout.extra_columns)}"
     noise = base64.b64encode(dice.randbytes(LARGE_BYTES)).decode() if dice.random() < 0.1 else "none"
     inputs = [table.scratch / f"{name}.{share}.csv" for share in range(2)]
     for share, path in enumerate(inputs):
         write_input(path, rows[share::2], extra_column, noise)
 
-    flags = ["--to", *table.arguments, "--strategy", strategy, *table.layout.write_flags]
+    flags = ["--to", *table.arguments, "--strategy", STRATEGIES.get(kind, kind), *table.layout.write_flags]
     command = ["write", *map(str, inputs), *flags]
     if dice.random() < 0.2:
         staged = [table.lakeql.run("write", str(path), *flags, "--stage-only") for path in inputs]
@@ -76,10 +81,22 @@ def recover(table: Table, _name: str, dice: random.Random) -> None:
     table.lakeql.run("recover", *table.arguments, dice=dice)
 
 
+def maintain(table: Table, _name: str, dice: random.Random) -> None:
+    """Lets delta-rs compact the table or write a checkpoint. It may lose a race."""
+    with contextlib.suppress(CommitFailedError):
+        other = table.in_delta_rs()
+        if dice.random() < 0.5:
+            other.optimize.compact()
+        else:
+            other.create_checkpoint()
+        table.lakeql.counts["delta-rs: done"] += 1
+
+
 JOBS: dict[str, Callable[[Table, str, random.Random], None]] = {
-    **{strategy: functools.partial(load, strategy) for strategy in EFFECTS},
+    **{kind: functools.partial(load, kind) for kind in EFFECTS},
     "compact": compact,
     "recover": recover,
+    "maintain": maintain,
 }
 
 

@@ -56,8 +56,13 @@ def full_load_append(table: Contents, change: Change) -> None:
     append(table, change)
 
 
+def replace_table(table: Contents, change: Change) -> None:
+    """A full load of a table that has one dataset."""
+    table.history = list(change.rows)
+
+
 EFFECTS: dict[str, Callable[[Contents, Change], None]] = {
-    effect.__name__: effect for effect in (append, overwrite_partitions, full_load, full_load_append)
+    effect.__name__: effect for effect in (append, overwrite_partitions, full_load, full_load_append, replace_table)
 }
 
 

@@ -20,7 +20,7 @@ from pathlib import Path
 import jobs
 from commands import Lakeql
 from stores import Disk, Minio, Store
-from tables import LAYOUTS, Table
+from tables import LAYOUTS, Layout, Table
 from verify import faults
 
 WORKERS = 4
@@ -43,11 +43,11 @@ def keep_copy(table: Table) -> Path:
     return kept
 
 
-def soak(lakeql: Lakeql, store: Store, scratch: Path, seconds: float, seed: int) -> bool:
+def soak(lakeql: Lakeql, store: Store, scratch: Path, layouts: list[Layout], seconds: float, seed: int) -> bool:
     """Runs whole rounds until the time is up, and says whether all were clean."""
     deadline = time.monotonic() + seconds
     for number in itertools.count():
-        layout = LAYOUTS[(seed + number) % len(LAYOUTS)]
+        layout = layouts[(seed + number) % len(layouts)]
         table = Table(f"{layout.name}{number}", layout, store, lakeql, scratch)
         dice = random.Random(f"{seed}/{number}")
         jobs.create(table, dice)
@@ -67,6 +67,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="cargo xtask soak", description=__doc__)
     parser.add_argument("--minio", action="store_true", help="use MinIO, behind a proxy that fails requests")
     parser.add_argument("--seconds", type=float, default=60, help="when to stop starting rounds (default: 60)")
+    parser.add_argument("--layout", choices=[layout.name for layout in LAYOUTS], help="default: each in turn")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--lakeql", required=True, type=Path, help="the command to test (default: a debug build)")
     options = parser.parse_args()
@@ -79,7 +80,8 @@ def main() -> int:
         if options.minio:
             store = stack.enter_context(contextlib.closing(Minio(options.seed, counts)))
         lakeql = Lakeql(options.lakeql.resolve(), store.variables() | {"TMPDIR": str(scratch)}, counts)
-        is_clean = soak(lakeql, store, scratch, options.seconds, options.seed)
+        layouts = [layout for layout in LAYOUTS if options.layout in (None, layout.name)]
+        is_clean = soak(lakeql, store, scratch, layouts, options.seconds, options.seed)
     print(*(f"{count:8} {what}" for what, count in sorted(counts.items()) if count), sep="\n")
     return 0 if is_clean else 1
 

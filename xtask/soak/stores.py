@@ -19,6 +19,9 @@ class Store(Protocol):
     def variables(self) -> dict[str, str]:
         """What the command needs in its environment."""
 
+    def delta_options(self) -> dict[str, str]:
+        """What delta-rs needs to reach the store."""
+
     def location(self, table: str) -> str: ...
 
     def files(self, table: str) -> list[str]:
@@ -40,6 +43,9 @@ class Disk:
     def variables(self) -> dict[str, str]:
         return {}
 
+    def delta_options(self) -> dict[str, str]:
+        return {}
+
     def location(self, table: str) -> str:
         return str(self.root / table)
 
@@ -51,8 +57,10 @@ class Disk:
         return (self.root / path).read_bytes()
 
     def age_staging(self, table: str) -> None:
+        is_delta = (self.root / table / "_delta_log").exists()
         for path in self.files(table):
-            if "/staging/" in path:
+            # A Delta load stages its files under their final names. Those of delta-rs start with `part`.
+            if "/staging/" in path or (is_delta and path.startswith("d=") and "/part" not in path):
                 with contextlib.suppress(FileNotFoundError):
                     os.utime(self.root / table / path, (0, 0))
 
@@ -67,8 +75,9 @@ class Minio:
         server = urlsplit(os.environ.get("LAKEQL_E2E_S3_ENDPOINT", ""))
         if server.port is None:
             raise SystemExit("run this through `cargo xtask soak --minio`")
+        self.endpoint = f"http://127.0.0.1:{server.port}"
         self.client = fs.S3FileSystem(
-            endpoint_override=f"http://127.0.0.1:{server.port}",
+            endpoint_override=self.endpoint,
             access_key=os.environ["AWS_ACCESS_KEY_ID"],
             secret_key=os.environ["AWS_SECRET_ACCESS_KEY"],
             region=os.environ["AWS_REGION"],
@@ -80,6 +89,10 @@ class Minio:
 
     def variables(self) -> dict[str, str]:
         return {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.proxy.server_port}"}
+
+    def delta_options(self) -> dict[str, str]:
+        keys = {name.lower(): os.environ[name] for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION")}
+        return keys | {"aws_endpoint_url": self.endpoint, "aws_allow_http": "true"}
 
     def location(self, table: str) -> str:
         return f"s3://{BUCKET}/{table}"

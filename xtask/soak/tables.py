@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from deltalake import DeltaTable
+
 from commands import Lakeql
 from model import Change
 from stores import Store
@@ -10,6 +12,7 @@ from stores import Store
 # How often each kind of job is chosen.
 HISTORY_JOBS = {"append": 8, "overwrite_partitions": 3, "compact": 4, "recover": 1}
 ALL_JOBS = HISTORY_JOBS | {"full_load": 1, "full_load_append": 1}
+DELTA_JOBS = HISTORY_JOBS | {"replace_table": 1, "recover": 2, "maintain": 2}
 DAILY = ("--scheme", "daily", "--dtg-attribute", "d")
 
 
@@ -29,6 +32,7 @@ LAYOUTS = (
     Layout("hive", ("--partitioning", "d"), ALL_JOBS),
     Layout("leaf", DAILY, ALL_JOBS),
     Layout("bucket", (*DAILY, "--bucket-storage"), ALL_JOBS),
+    Layout("delta", ("--table-format", "delta", "--partitioning", "d"), DELTA_JOBS),
 )
 
 
@@ -52,3 +56,6 @@ class Table:
 
     def read(self, path: str) -> bytes:
         return self.store.read(f"{self.name}/{path}")
+
+    def in_delta_rs(self) -> DeltaTable:
+        return DeltaTable(self.store.location(self.name), storage_options=self.store.delta_options())

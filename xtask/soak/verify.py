@@ -2,24 +2,36 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 
+import pyarrow as pa
 import pyarrow.parquet as pq
+from deltalake import QueryBuilder
 
 from model import Contents, Row, faults_of_order, faults_of_rows, replay
 from tables import Table
 
 STATE = "_lakeql/"
+DELTA_LOAD = "lakeql/load/"
 
 
 def logged_ids(table: Table) -> list[str]:
     """The ids of the loads that have committed, oldest first."""
+    if table.layout.name == "delta":
+        commits = sorted(path for path in table.files() if re.fullmatch(r"_delta_log/\d+\.json", path))
+        actions = [json.loads(line) for path in commits for line in table.read(path).splitlines()]
+        names = [action["txn"]["appId"] for action in actions if "txn" in action]
+        return [json.loads(name.removeprefix(DELTA_LOAD))[0] for name in names if name.startswith(DELTA_LOAD)]
     paths = sorted(path for path in table.files() if "/log/" in path and path.endswith(".json"))
     entries = [json.loads(table.read(path)) for path in paths]
     return [entry["load_id"] for entry in entries if entry.get("load_id")]
 
 
 def contents(table: Table) -> Contents:
+    if table.layout.name == "delta":
+        query = QueryBuilder().register("t", table.in_delta_rs()).execute(f"SELECT {', '.join(Row._fields)} FROM t")
+        return Contents(history=[Row(**row) for row in pa.table(query.read_all()).to_pylist()])
     found = Contents()
     for path in table.files():
         if not path.startswith(STATE):

@@ -39,6 +39,12 @@ pub(crate) fn recovery(done: &Recovery) -> Vec<String> {
     let mut lines = vec![format!(
         "Finished {loads}; removed the files of {attempts}; kept {kept} newer than --older-than"
     )];
+    if done.files_removed > 0 {
+        lines.push(format!(
+            "Removed {} that no version needs",
+            counted(done.files_removed as u64, "file")
+        ));
+    }
     if done.late_copies_removed > 0 {
         let copies = counted(done.late_copies_removed as u64, "replaced file");
         lines.push(format!("Removed {copies} that a stalled writer had put back"));

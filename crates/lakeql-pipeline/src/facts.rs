@@ -165,7 +165,16 @@ pub(crate) async fn describe_the_rest(
     let mut unreadable = Vec::new();
     for (file, described) in unknown.into_iter().zip(described) {
         match described {
-            Some(Ok(facts)) => file.facts = Some(facts),
+            Some(Ok(mut facts)) => {
+                if file.deleted_rows() > 0 {
+                    facts.rows = facts.rows.saturating_sub(file.deleted_rows());
+                    facts
+                        .columns
+                        .values_mut()
+                        .for_each(|own| _ = own.nulls.take_if(|nulls| *nulls > 0));
+                }
+                file.facts = Some(facts);
+            }
             Some(Err(problem)) => unreadable.push(problem),
             None => {}
         }

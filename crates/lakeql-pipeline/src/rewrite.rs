@@ -9,8 +9,8 @@ use lakeql_read::{Fault, Format, ReadError, ReadOptions, Reader, Source, type_na
 use lakeql_storage::FileInfo;
 use lakeql_table::schema::{TypeChange, type_changes};
 use lakeql_table::{
-    Access, Change, ColumnNames, DataFile, Dataset, Kind, Partitions, Replaces, Rules, Selection,
-    check_dependencies, now,
+    Access, Change, ColumnNames, DataFile, Dataset, DatasetChange, Kind, Partitions, Replaces,
+    Rules, Selection, TableFormat, check_dependencies, now,
 };
 
 use crate::bind::RewriteRequest;
@@ -35,6 +35,10 @@ pub(crate) async fn described_files(
     run.unless_cancelled(async {
         let mut partitions =
             log.inventory(head, settings.access(), dataset, selection).await?.partitions;
+        // Another writer's statistics do not say which columns a file has, or how they are encoded.
+        for file in partitions.values_mut().flatten() {
+            file.facts.take_if(|facts| facts.schema.is_empty());
+        }
         match describe_the_rest(&*table.storage, &mut partitions).await?.into_iter().next() {
             Some(UnreadableFile { path, reason }) => {
                 Err(Refusal::UnreadableFile { path, reason }.into())
@@ -71,11 +75,14 @@ pub(crate) async fn rewrite(
 
     let Transaction { table, workspace, run, log, .. } = transaction;
     let hidden = request.hidden_columns();
-    let source = |file| {
-        let source = stored_source(&table.storage, file).with_format(Format::Parquet);
+    let source = |source| {
         hidden.iter().fold(source, |source: Source, (key, name)| source.with_renamed(key, name))
     };
-    let sources = files.into_iter().map(source).collect();
+    let sources = own_sources(transaction, &mut change.datasets[part], files).await?;
+    let sources = sources.into_iter().map(source).collect();
+    // What a Delta table's files hold besides its columns is not data.
+    let columns = request.dataset.stored_columns().into_iter().map(|column| column.name);
+    let only = (transaction.format == Some(TableFormat::Delta)).then(|| Vec::from_iter(columns));
     let settings = PassSettings {
         planner: Arc::new(request),
         options: options.clone(),
@@ -85,8 +92,12 @@ pub(crate) async fn rewrite(
         run: run.clone(),
     };
     let staging = async {
-        let reader =
-            run.blocking(move || Ok(Reader::open(sources, ReadOptions::default())?)).await?;
+        let open = move || {
+            let mut reader = Reader::open(sources, ReadOptions::default())?;
+            only.iter().for_each(|names| reader.keep_columns(names));
+            Ok(reader)
+        };
+        let reader = run.blocking(open).await?;
         Stager { storage: &*table.storage, workspace, settings }.stage(reader).await
     };
     let mut attempt = match staging.await {
@@ -105,6 +116,36 @@ pub(crate) async fn rewrite(
     // Older rows go first, as they were.
     change.datasets[part].added.splice(..0, rewritten.added);
     Ok(attempt.written.records_read)
+}
+
+/// A source for each of a dataset's files, without the rows that a deletion vector has deleted.
+pub(crate) async fn own_sources(
+    transaction: &Transaction,
+    part: &mut DatasetChange,
+    files: Vec<FileInfo>,
+) -> Result<Vec<Source>, PipelineError> {
+    let storage = &transaction.table.storage;
+    part.applies_deletion_vectors = true;
+    #[cfg(feature = "delta")]
+    if let (Some(TableFormat::Delta), Some(base)) = (transaction.format, &part.base) {
+        let all = transaction.log.files(&transaction.head, base, Selection::All).await?;
+        let all = all.into_values().flatten().filter(|file| file.deleted_rows() > 0);
+        let mut with_deletions = HashMap::from_iter(all.map(|file| (file.info.path.clone(), file)));
+        if files.iter().any(|file| with_deletions.contains_key(&file.path)) {
+            // Such sources can be read only once, so all must have the same columns from the start.
+            let file = |info: FileInfo| {
+                with_deletions.remove(&info.path).unwrap_or_else(|| DataFile::new(info))
+            };
+            let files = files.into_iter().map(file).collect();
+            let fields = lakeql_table::stored_fields(&base.stored_columns());
+            let columns = ColumnNames::Preserve.name_columns(&fields, &[], &[]);
+            return crate::input::delta::live_rows(storage, columns, files).await;
+        }
+    }
+    Ok(files
+        .into_iter()
+        .map(|file| stored_source(storage, file).with_format(Format::Parquet))
+        .collect())
 }
 
 /// A reader's advice on a value that does not fit is to change the type, which is what has failed.

@@ -126,7 +126,7 @@ impl Transaction {
         if let Some(catalog) =
             self.settings.catalog.as_ref().filter(|_| self.head.earlier_load.is_none())
         {
-            self.run.unless_cancelled(catalog.check_reachable()).await?;
+            self.run.unless_cancelled(catalog.check_reachable(self.format)).await?;
         }
         let table = self.table.clone();
         let (round, registrations) =
@@ -208,10 +208,20 @@ impl Transaction {
             proposal => proposal?,
         };
         let Some(mut change) = change else { return Ok(Round::Done(report)) };
+        let is_new_delta_table = self.format == Some(TableFormat::Delta) && self.head.number == 0;
+        if is_new_delta_table && change.datasets.is_empty() {
+            let note = "nothing is committed, since a Delta table begins with its first records";
+            return Ok(Round::Done(WriteReport { notes: vec![note.to_owned().into()], ..report }));
+        }
         change.marks.load_id.clone_from(&self.settings.load_id);
         if let Some(catalog) = &self.settings.catalog {
             self.run
-                .unless_cancelled(catalog.check_tables(&self.table, &self.head.definition, &change))
+                .unless_cancelled(catalog.check_tables(
+                    &self.table,
+                    self.format,
+                    &self.head.definition,
+                    &change,
+                ))
                 .await?;
         }
         if self.settings.dry_run {

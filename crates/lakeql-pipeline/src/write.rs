@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, SubsecRound, Utc};
 use futures::future::try_join;
-use lakeql_read::Reader;
+use lakeql_read::{Reader, TypeOrigin};
 use lakeql_table::{
     Access, Change, Dataset, DatasetChange, Definition, Outdated, Replaces, Role, TableFormat, now,
 };
@@ -104,7 +104,12 @@ impl Load {
         let sources = std::mem::take(&mut opened.sources);
         options.json_schema = options.json_schema.or(opened.json_schema.take());
         let may_wait = opened.is_remote || sources.iter().any(|source| source.is_stream());
-        let open = move || Ok(Reader::open(sources, options)?);
+        let declared = opened.declared.clone();
+        let open = move || {
+            let mut reader = Reader::open(sources, options)?;
+            reader.set_types(&declared.into(), TypeOrigin::Input);
+            Ok(reader)
+        };
         let reader =
             if may_wait { run.blocking(open).await? } else { threads::briefly(open).await? };
         Ok(self.reader.insert(reader).clone())
@@ -114,7 +119,7 @@ impl Load {
     async fn definition(
         &self,
         transaction: &Transaction,
-    ) -> Result<(Vec<Destination>, Definition), PipelineError> {
+    ) -> Result<(TableFormat, Vec<Destination>, Definition), PipelineError> {
         let Transaction { table, head, log, format, .. } = transaction;
         let (config, mut definition) = (&*self.config, head.definition.clone());
         let format = match format.filter(|_| !definition.datasets.is_empty()) {
@@ -140,7 +145,7 @@ impl Load {
             found?.into_iter().for_each(|dataset| definition.put(dataset));
         }
         definition.datasets.iter_mut().try_for_each(|dataset| adopt::restate(dataset, config))?;
-        Ok((destinations, definition))
+        Ok((format, destinations, definition))
     }
 
     /// Stages the input, and describes what committing it alone would do.
@@ -150,7 +155,8 @@ impl Load {
     ) -> Result<(Change, WriteReport), PipelineError> {
         let Transaction { table, head, workspace, run, .. } = transaction;
         self.opened()?;
-        let (destinations, definition) = run.unless_cancelled(self.definition(transaction)).await?;
+        let (format, destinations, definition) =
+            run.unless_cancelled(self.definition(transaction)).await?;
         let (reader, config, load_time) =
             (self.reader(run).await?, self.config.clone(), self.load_time);
         let opened = self.opened()?;
@@ -160,6 +166,7 @@ impl Load {
         let request = LoadRequest {
             config: config.clone(),
             load_time,
+            format,
             table: definition,
             destinations,
             input: opened.origin(),

@@ -64,6 +64,9 @@ pub struct DatasetChange {
     pub removed: Vec<String>,
     /// Files that stay, and whose removal by another commit outdates the change too.
     pub read: Vec<String>,
+    /// Whether its writer has left out the deleted rows of the files that it rewrites or reads.
+    #[serde(default)]
+    pub applies_deletion_vectors: bool,
     /// Whether a file that another commit adds outdates the change, as when a type changes.
     pub needs_all_files: bool,
     /// The load time that the user gave. A dataset that is newer outdates the change.
@@ -128,6 +131,7 @@ impl DatasetChange {
             replaces: Replaces::Nothing,
             removed: Vec::new(),
             read: Vec::new(),
+            applies_deletion_vectors: false,
             needs_all_files: false,
             unless_newer_than: None,
         }

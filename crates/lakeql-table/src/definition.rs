@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use lakeql_partition::Tz;
+use lakeql_partition::{Dialect, Layout, Tz};
 use serde::de::value::{Error as ValueError, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,17 @@ pub enum TableFormat {
     Bare,
     /// A Delta Lake table.
     Delta,
+}
+
+impl TableFormat {
+    /// A layout as a new table of this format spells its directories.
+    pub fn spelled(self, layout: &Layout) -> Layout {
+        match self {
+            // Polars on S3 needs all but plain ASCII escaped. Instants are in UTC, where no hour repeats.
+            Self::Delta => layout.with_spelling(Dialect::PyArrow.into()),
+            _ => layout.clone(),
+        }
+    }
 }
 
 impl FromStr for TableFormat {

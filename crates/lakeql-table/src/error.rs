@@ -118,7 +118,7 @@ pub enum TableError {
     #[error("this cannot be written as a Delta table: {0}")]
     NotDelta(String),
     /// Delta has no type for a column. It can be stored once it is given another.
-    #[error("column {column} is a {kind}, and Delta has no such type; give it another type")]
+    #[error("column {column} is a {kind}, and Delta has no such type")]
     NotADeltaType {
         /// The column, or the field of a struct.
         column: String,
@@ -168,6 +168,7 @@ impl TableError {
             self,
             Self::Storage(_)
                 | Self::Damaged { .. }
+                | Self::DamagedDelta { .. }
                 | Self::NewerFormat { .. }
                 | Self::MissingEntry { .. }
                 | Self::FilesLost { .. }

@@ -14,7 +14,8 @@ pub struct FileFacts {
     pub bytes: u64,
     /// Its rows.
     pub rows: u64,
-    /// A fingerprint of its columns and their types: its schema version.
+    /// A fingerprint of its columns and their types: its schema version. It is empty if only
+    /// another writer's statistics are known, and so are the three fields below.
     pub schema: String,
     /// The codec of its pages, unless none is compressed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,6 +98,15 @@ impl DataFile {
             #[cfg(feature = "delta")]
             deletion_vector: None,
         }
+    }
+
+    /// How many of the rows that it holds are deleted.
+    pub fn deleted_rows(&self) -> u64 {
+        #[cfg(feature = "delta")]
+        if let Some(vector) = &self.deletion_vector {
+            return vector.rows();
+        }
+        0
     }
 }
 

@@ -171,6 +171,11 @@ pub trait Log: Debug + Send + Sync {
         selection: Selection<'_>,
     ) -> Result<Inventory, TableError>;
 
+    /// As [`inventory`](Self::inventory), and looks at storage even if the log alone is the truth.
+    async fn audit(&self, head: &Head, dataset: &Dataset) -> Result<Inventory, TableError> {
+        self.inventory(head, Access::Read, dataset, Selection::All).await
+    }
+
     /// Writes the file numbered `index` of an attempt, where no reader sees it. `path` is its
     /// final name, if that is known. Returns [`NewFile::staged`](crate::NewFile::staged).
     async fn stage(

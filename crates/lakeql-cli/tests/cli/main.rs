@@ -3,6 +3,8 @@
 mod adoption;
 mod columns;
 mod config;
+#[cfg(feature = "delta")]
+mod delta;
 mod feeds;
 mod json_schema;
 mod lake;

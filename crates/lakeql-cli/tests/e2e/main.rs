@@ -2,6 +2,7 @@
 
 mod catalog;
 mod commit;
+mod delta;
 mod lake;
 mod layouts;
 mod readers;

@@ -6,9 +6,10 @@ use lakeql_partition::{Layout, Partitioner};
 use lakeql_table::schema::{differences, type_changes};
 use lakeql_table::{
     Column, Dataset, DatasetChange, Kind, MOVED_ASIDE, Partitioning, Replaces, Role, SchemaChange,
-    columns_along, key_column, unique_name,
+    TableFormat, columns_along, key_column, unique_name,
 };
 
+use super::constraints::Constraints;
 use super::derive::Derived;
 use super::destination::Destination;
 use super::input::{InputColumns, ReadAs};
@@ -155,7 +156,9 @@ impl<'a> Binder<'a> {
         };
         let settings = rules::output(&resolved.rules)?;
         let mut target = Target::new(change, placement, &stored, settings, geometry.as_deref());
-        let Target { output, change, .. } = &mut target;
+        let Target { output, change, constraints, .. } = &mut target;
+        let (rules, columns) = (&request.table.rules.constraints, &change.dataset.columns);
+        *constraints = Constraints::bind(rules, columns, &resolved.context)?;
         let find =
             |name: &str, setting| self.column_for_files(name, setting, &stored, &change.dataset);
         output::configure(output, &resolved.rules.sort_by, &request.config.files.parquet, &find)?;
@@ -213,7 +216,12 @@ impl<'a> Binder<'a> {
         let mut wanted =
             Partitioning::new(in_table_names(self, stored)?, resolved.context.time_zone);
         wanted.derived = self.derived.to_remember(&self.key_ids());
-        let Some(saved) = saved else { return Ok(wanted) };
+        let Some(saved) = saved else {
+            return Ok(Partitioning {
+                layout: resolved.request.format.spelled(&wanted.layout),
+                ..wanted
+            });
+        };
 
         wanted.layout = layout::spelled_as(&wanted.layout, &saved.layout);
         let is_same = wanted.layout == saved.layout
@@ -280,7 +288,10 @@ impl<'a> Binder<'a> {
             None => {
                 let retyped = type_changes(&base.columns, &dataset.columns);
                 retyped.iter().try_for_each(|change| check_directories_stay(base, change))?;
-                self.notes.push(match retyped.is_empty() {
+                // Readers of a Delta table take its columns from the log.
+                let may_be_missed =
+                    retyped.is_empty() && self.resolved.request.format != TableFormat::Delta;
+                self.notes.push(match may_be_missed {
                     true => Note::with(
                         format!(
                             "{changes}, which DuckDB and Spark may miss while older files lack it"

@@ -7,6 +7,7 @@
 //! ```
 
 mod arrays;
+mod constraints;
 mod derive;
 mod destination;
 mod formula;

@@ -7,7 +7,9 @@ use chrono::{DateTime, Utc};
 use lakeql_expr::{Context, Expression, Origin};
 use lakeql_partition::{FileNaming, Layout};
 use lakeql_read::Typing;
-use lakeql_table::{Column, ColumnNames, Dataset, Definition, Role, Rules, SchemaChange};
+use lakeql_table::{
+    Column, ColumnNames, Dataset, Definition, Role, Rules, SchemaChange, TableFormat,
+};
 
 use super::derive::{Condition, Derived};
 use super::destination::Destination;
@@ -27,6 +29,7 @@ use crate::remedy::Setting;
 pub(crate) struct LoadRequest {
     pub(crate) config: Arc<WriteConfig>,
     pub(crate) load_time: DateTime<Utc>,
+    pub(crate) format: TableFormat,
     pub(crate) table: Definition,
     pub(crate) destinations: Vec<Destination>,
     pub(crate) input: InputOrigin,

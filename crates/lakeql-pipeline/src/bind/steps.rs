@@ -111,7 +111,7 @@ impl Shaped {
 }
 
 /// `condition`, with false for null.
-fn is_true(condition: &BooleanArray) -> BooleanArray {
+pub(super) fn is_true(condition: &BooleanArray) -> BooleanArray {
     match condition.nulls() {
         Some(nulls) => BooleanArray::new(condition.values() & nulls.inner(), None),
         None => condition.clone(),

@@ -11,6 +11,7 @@ use lakeql_read::RowFault;
 use lakeql_table::{Column, DatasetChange, stored_fields};
 
 use super::arrays::{Pick, batch_of, nested, picked};
+use super::constraints::Constraints;
 use super::scope::ColumnId;
 use super::shape::Stored;
 use crate::error::{PipelineError, internal};
@@ -47,6 +48,7 @@ pub(crate) struct Target {
     pub(crate) change: DatasetChange,
     pub(crate) placement: Placement,
     pub(crate) output: Output,
+    pub(crate) constraints: Constraints,
     /// All the dataset's columns, and what fills each.
     fields: Fields,
     fillers: Vec<Option<Filler>>,
@@ -91,7 +93,8 @@ impl Target {
         output.geometry = geometry.and_then(|name| in_files.index_of(name).ok());
         output.schema = Arc::new(in_files);
         let geometry = geometry.and_then(|name| Some(fields.find(name)?.0));
-        Self { change, placement, output, fields, fillers, stored_places, geometry }
+        let constraints = Constraints::default();
+        Self { change, placement, output, constraints, fields, fillers, stored_places, geometry }
     }
 
     /// The places of the batch's columns that it reads.

@@ -10,7 +10,9 @@ use lakeql_hive::{
     TableName, build_external_location,
 };
 use lakeql_table::schema::type_changes;
-use lakeql_table::{Access, Action, Change, Definition, Entry, Head, Log, OpenTable, Role};
+use lakeql_table::{
+    Access, Action, Change, Definition, Entry, Head, Log, OpenTable, Role, TableFormat,
+};
 
 pub(crate) use self::registrations::Registrations;
 use self::view::{View, views};
@@ -51,8 +53,15 @@ impl Catalog {
         (self.name.to_string(), self.manager.server().to_owned())
     }
 
-    pub(crate) async fn check_reachable(&self) -> Result<(), PipelineError> {
-        Ok(self.manager.check_access(&self.name, PartitionLayout::KeyValue).await?)
+    pub(crate) async fn check_reachable(
+        &self,
+        format: Option<TableFormat>,
+    ) -> Result<(), PipelineError> {
+        let layout = match format {
+            Some(TableFormat::Delta) => PartitionLayout::DeltaLog,
+            _ => PartitionLayout::KeyValue,
+        };
+        Ok(self.manager.check_access(&self.name, layout).await?)
     }
 
     fn location(&self, table: &Table, view: &View<'_>) -> Result<String, PipelineError> {
@@ -65,18 +74,19 @@ impl Catalog {
     pub(crate) async fn check_tables(
         &self,
         table: &Table,
+        format: Option<TableFormat>,
         before: &Definition,
         change: &Change,
     ) -> Result<(), PipelineError> {
         let mut after = before.clone();
         change.datasets.iter().for_each(|part| after.put(part.dataset.clone()));
-        for view in views(&after)
+        for view in views(&after, format)
             .iter()
             .filter(|view| after.latest(&view.dataset.role) == Some(view.dataset))
         {
             let definition =
                 view.definition(self.name.with_suffix(&view.suffix)?, self.location(table, view)?)?;
-            if view.partition_layout() != PartitionLayout::KeyValue {
+            if view.partition_layout() == PartitionLayout::ByLocation {
                 self.manager.check_access(definition.name(), view.partition_layout()).await?;
             }
             self.manager.find_table_at(definition.name(), definition.location()).await?;
@@ -119,7 +129,7 @@ impl Catalog {
         entry: Option<&Entry>,
         is_in_step: bool,
     ) -> Result<BTreeMap<String, TableChange>, PipelineError> {
-        let views = views(&head.definition);
+        let views = views(&head.definition, log.format(head));
         // A name given out when the table had one directory stays in step too.
         let earlier = match views.iter().any(|view| view.suffix == "_all") {
             true => self.manager.find_table(&self.name).await?,
@@ -200,6 +210,10 @@ pub(crate) async fn after_commit(
                 .push(format!("{} is created by the first load with records", catalog.name).into());
         }
     }
+    // Readers of a Delta table find its files and columns in its log.
+    if log.format(&Head::after(Some(entry))) == Some(TableFormat::Delta) {
+        return Ok(report);
+    }
     let changes_types = change.datasets.iter().any(|part| {
         let base = part.base.as_ref().filter(|base| base.role == part.dataset.role);
         base.is_some_and(|base| !type_changes(&base.columns, &part.dataset.columns).is_empty())
@@ -258,7 +272,7 @@ impl Table {
     ) -> Result<Vec<String>, PipelineError> {
         let OpenTable { log, head, .. } = self.with_datasets(Access::Read).await?;
         let mut statements: Vec<String> = Vec::new();
-        for view in views(&head.definition) {
+        for view in views(&head.definition, log.format(&head)) {
             let location = build_external_location(
                 &self.storage.url(),
                 &view.dataset.role.directory(),

@@ -8,7 +8,8 @@ use lakeql_hive::{
 };
 use lakeql_partition::{PartitionPath, Segment, Transform};
 use lakeql_table::{
-    Dataset, Definition, Entry, Head, Log, Role, Selection, key_column, stored_fields, unique_name,
+    Dataset, Definition, Entry, Head, Log, Role, Selection, TableFormat, key_column, stored_fields,
+    unique_name,
 };
 
 use crate::error::PipelineError;
@@ -17,9 +18,10 @@ use crate::error::PipelineError;
 pub(super) struct View<'a> {
     pub(super) dataset: &'a Dataset,
     pub(super) suffix: String,
+    format: Option<TableFormat>,
 }
 
-pub(super) fn views(definition: &Definition) -> Vec<View<'_>> {
+pub(super) fn views(definition: &Definition, format: Option<TableFormat>) -> Vec<View<'_>> {
     let suffix = |role: &Role| match role {
         Role::FeedVersion { number, .. } => format!("_v{number}"),
         _ if definition.datasets.len() == 1 => String::new(),
@@ -29,14 +31,16 @@ pub(super) fn views(definition: &Definition) -> Vec<View<'_>> {
     definition
         .datasets
         .iter()
-        .map(|dataset| View { dataset, suffix: suffix(&dataset.role) })
+        .map(|dataset| View { dataset, suffix: suffix(&dataset.role), format })
         .collect()
 }
 
 impl View<'_> {
     pub(super) fn partition_layout(&self) -> PartitionLayout {
         let layout = self.dataset.layout();
-        if layout.keys().len() == layout.directory_levels() {
+        if self.format == Some(TableFormat::Delta) {
+            PartitionLayout::DeltaLog
+        } else if layout.keys().len() == layout.directory_levels() {
             PartitionLayout::KeyValue
         } else {
             PartitionLayout::ByLocation
@@ -63,7 +67,12 @@ impl View<'_> {
                 || unique_name(&format!("partition_{}", level + 1), &mut taken),
                 str::to_owned,
             );
-            keys.push(self.key_column(&name, segment)?);
+            // A Delta table has the column under its own name, whatever its directories say.
+            let own = segment.and_then(key_column).filter(|own| {
+                self.format == Some(TableFormat::Delta)
+                    && self.dataset.columns.iter().any(|column| column.name == *own)
+            });
+            keys.push(self.key_column(own.unwrap_or(&name), segment)?);
         }
         Ok(TableDefinition::from_arrow(name, location, &Schema::new(stored_fields(&stored)))?
             .partitioned_by(keys, self.partition_layout())?)
@@ -106,7 +115,7 @@ impl View<'_> {
     ) -> Result<Vec<Partition>, PipelineError> {
         match self.partition_layout() {
             // The server finds these itself.
-            PartitionLayout::KeyValue => Ok(Vec::new()),
+            PartitionLayout::KeyValue | PartitionLayout::DeltaLog => Ok(Vec::new()),
             _ => Ok(self.partitions(log.files(head, self.dataset, Selection::All).await?.keys())),
         }
     }

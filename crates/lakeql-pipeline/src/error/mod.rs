@@ -251,6 +251,9 @@ fn table_remedies(error: &TableError) -> Vec<Remedy> {
     let derive = |example, purpose| vec![Setting::PartitionColumns.with(example, purpose)];
     match error {
         TableError::FilesLost { .. } => vec![Upkeep::Recover.to("get past it")],
+        TableError::NotADeltaType { column, .. } => {
+            vec![Setting::ColumnTypes.with(format!("{column}=timestamp"), "cut it to microseconds")]
+        }
         TableError::CaseClash { .. } => derive("KEY=lower(COL)", "derive one spelling"),
         TableError::SecondSpelling { .. } => derive("KEY=lpad(COL, 2, '0')", "derive theirs"),
         _ => Vec::new(),

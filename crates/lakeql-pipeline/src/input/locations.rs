@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use glob::{MatchOptions, Pattern};
 use lakeql_partition::parse_hive_segment;
 use lakeql_read::{Format, ReadError, Source};
-use lakeql_storage::{FileInfo, StorageConfig};
-use lakeql_table::paths::{is_hidden, join};
+use lakeql_storage::{FileInfo, StorageConfig, StorageOperations};
+use lakeql_table::paths::{DELTA_LOG, is_hidden, join};
 
 use super::opened::Opened;
 use super::stored::stored_source;
@@ -26,7 +27,6 @@ const AS_A_SHELL: MatchOptions = MatchOptions {
 
 /// The directories in which writers keep their logs.
 const LOGS: [&str; 3] = ["_lakeql", DELTA_LOG, "_spark_metadata"];
-const DELTA_LOG: &str = "_delta_log";
 /// What else they leave beside their data.
 const LEFTOVERS: [&str; 4] = ["_temporary", "_metadata", "_common_metadata", "_SUCCESS"];
 
@@ -108,7 +108,9 @@ fn drop_bookkeeping(locations: &mut Vec<String>) -> Vec<String> {
 }
 
 fn delta_note(location: &str) -> String {
-    format!("{location}: the Delta log is not read, so rows that it has deleted may be loaded")
+    format!(
+        "{location}: the Delta log is not read, so rows that it has deleted may be loaded; name the table's own directory"
+    )
 }
 
 /// The directory before the first wildcard, and the pattern from there.
@@ -128,6 +130,11 @@ impl Resolver<'_> {
         }
         if location.contains("://") {
             return self.add_remote(location).await;
+        }
+        if Path::new(location).join(DELTA_LOG).is_dir()
+            && self.add_delta(self.storage.open(Some(location)).await?).await?
+        {
+            return Ok(());
         }
         let path = location.to_owned();
         match threads::briefly(move || find_local(&path)).await? {
@@ -181,6 +188,9 @@ impl Resolver<'_> {
             }
             (None, None) => {
                 storage = self.storage.open(Some(url)).await?;
+                if self.add_delta(storage.clone()).await? {
+                    return Ok(());
+                }
                 self.data_files(url, storage.url().as_ref(), storage.list("").await?, false)?
             }
         };
@@ -193,6 +203,39 @@ impl Resolver<'_> {
             self.push(stored_source(&storage, file), &url, keys).await;
         }
         Ok(())
+    }
+
+    /// Adds the live rows of the Delta table at the root of `storage`, and says whether there is one.
+    #[cfg(feature = "delta")]
+    async fn add_delta(
+        &mut self,
+        storage: Arc<dyn StorageOperations>,
+    ) -> Result<bool, PipelineError> {
+        let Some(mut table) = lakeql_table::delta::Contents::read(storage.clone()).await? else {
+            return Ok(false);
+        };
+        let root = root_of(&Table::new(storage.clone()));
+        table.files.retain(|(file, _)| self.seen.insert(root.join(&file.info.path)));
+        match root == self.root {
+            true => {
+                self.opened.own_files.extend(table.files.iter().map(|own| own.0.info.path.clone()));
+            }
+            false => self.opened.has_other_files = true,
+        }
+        self.opened.is_remote |= storage.disk().is_none();
+        self.opened.tables.note_redundant(&table.computed_keys);
+        self.opened.declared.extend(lakeql_table::stored_fields(&table.columns).iter().cloned());
+        self.opened.sources.extend(super::delta::table_sources(&storage, table).await?);
+        Ok(true)
+    }
+
+    /// Opening a Delta table fails in a build that cannot read one.
+    #[cfg(not(feature = "delta"))]
+    async fn add_delta(
+        &mut self,
+        storage: Arc<dyn StorageOperations>,
+    ) -> Result<bool, PipelineError> {
+        Table::new(storage).state(lakeql_table::Access::Read).await.map(|_| false)
     }
 
     fn note_owner(&mut self, file: &Path) {

@@ -1,5 +1,7 @@
 //! The records of a load.
 
+#[cfg(feature = "delta")]
+pub(crate) mod delta;
 mod finite;
 mod locations;
 mod opened;

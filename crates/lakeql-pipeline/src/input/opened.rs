@@ -1,5 +1,6 @@
 //! An input whose files have been found.
 
+use arrow_schema::FieldRef;
 use lakeql_read::Source;
 
 use super::tables::SourceTables;
@@ -12,6 +13,8 @@ pub(crate) struct Opened {
     /// Whether a source is on an object store, so that reading it waits.
     pub(crate) is_remote: bool,
     pub(crate) json_schema: Option<serde_json::Value>,
+    /// The columns whose types a Delta table among the inputs declares.
+    pub(crate) declared: Vec<FieldRef>,
     pub(crate) notes: Vec<Note>,
     pub(crate) tables: SourceTables,
     /// The sources that are data files of the table being written, from its root.

@@ -122,6 +122,12 @@ impl SourceTables {
         named
     }
 
+    /// Takes note of keys that only repeat what a Delta table's other columns say.
+    #[cfg(feature = "delta")]
+    pub(super) fn note_redundant(&mut self, keys: &[String]) {
+        keys.iter().for_each(|key| _ = self.is_redundant.entry(key.clone()).or_insert(true));
+    }
+
     /// The names of all keys, and of those that only repeat what the files' columns say.
     pub(super) fn keys(&self) -> (Vec<String>, Vec<String>) {
         let redundant = self.is_redundant.iter().filter(|(_, is_redundant)| **is_redundant);

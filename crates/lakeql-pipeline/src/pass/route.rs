@@ -152,6 +152,8 @@ impl Lane<'_> {
                 .into_iter()
                 .map(|RowFault { row, fault }| (shaped.original_row(row), Cause::Read(fault))),
         );
+        let unmet = target.constraints.faults(&conformed, shaped.rows)?.into_iter();
+        bad.extend(unmet.map(|(row, fault)| (shaped.original_row(row), Cause::Step(fault))));
         let Groups { ids, errors } = match &mut self.grouper {
             Some(grouper) => {
                 grouper.group(&target.keys(&shaped.columns, &conformed, shaped.rows)?)

@@ -1,6 +1,6 @@
 //! Compares a table's directories with its log, and reads every file's footer.
 
-use lakeql_table::{Access, OpenTable, Selection};
+use lakeql_table::{Access, OpenTable};
 use serde::Serialize;
 
 use crate::error::PipelineError;
@@ -82,7 +82,7 @@ impl Table {
         let mut findings =
             Findings { has_unfinished_load: head.unfinished.is_some(), ..Findings::default() };
         for dataset in &head.definition.datasets {
-            let mut found = log.inventory(head, Access::Read, dataset, Selection::All).await?;
+            let mut found = log.audit(head, dataset).await?;
             found.partitions.values_mut().flatten().for_each(|file| file.facts = None);
             findings
                 .unreadable

@@ -193,6 +193,7 @@ fn worth_rewriting(
     let is_snapshot = dataset.role == Role::Snapshot;
     let is_outdated = |file: &DataFile| {
         is_unportable(file, settings.version)
+            || file.deleted_rows() > 0
             || !is_snapshot && !file.facts.as_ref().is_some_and(is_current)
     };
 

@@ -14,11 +14,32 @@ pub(super) fn conditions(metadata: &Metadata, fields: &[Field]) -> BTreeMap<Stri
     for (key, condition) in &metadata.configuration {
         if let Some(name) = key.to_ascii_lowercase().strip_prefix("delta.constraints.") {
             let name = &key[key.len() - name.len()..];
-            conditions.insert(format!("constraint {name}"), condition.clone().unwrap_or_default());
+            let condition = in_spark_sql(condition.as_deref().unwrap_or_default(), fields);
+            conditions.insert(format!("constraint {name}"), condition);
         }
     }
     add_field_conditions(fields, &[], &mut conditions);
     conditions
+}
+
+/// delta-rs puts a column's name in double quotes, where Spark would read text.
+fn in_spark_sql(condition: &str, fields: &[Field]) -> String {
+    let (mut rest, mut converted) = (condition, String::new());
+    while let Some(start) = rest.find(['\'', '"', '`'])
+        && let Some(length) = rest[start + 1..].find(&rest[start..=start])
+    {
+        let (token, name) = (&rest[start..start + length + 2], &rest[start + 1..][..length]);
+        converted.push_str(&rest[..start]);
+        let is_name = converted.ends_with('.') || fields.iter().any(|field| field.name == name);
+        converted +=
+            &if token.starts_with('"') && is_name { quoted(&[name]) } else { token.into() };
+        rest = &rest[start + token.len()..];
+    }
+    converted + rest
+}
+
+fn quoted(path: &[&str]) -> String {
+    Vec::from_iter(path.iter().map(|name| format!("`{}`", name.replace('`', "``")))).join(".")
 }
 
 fn add_field_conditions(
@@ -26,9 +47,6 @@ fn add_field_conditions(
     parents: &[&str],
     conditions: &mut BTreeMap<String, String>,
 ) {
-    let quoted = |path: &[&str]| {
-        Vec::from_iter(path.iter().map(|name| format!("`{}`", name.replace('`', "``")))).join(".")
-    };
     for field in fields {
         let path = [parents, &[&field.name]].concat();
         let column = quoted(&path);

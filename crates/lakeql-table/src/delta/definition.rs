@@ -3,7 +3,7 @@
 //! The schema and the partition columns are the truth, whoever wrote them last. A property adds
 //! what only lakeql knows: the rules, the columns' sources, and how partition values are computed.
 
-use lakeql_partition::{Dialect, Layout, Tz};
+use lakeql_partition::{Layout, Tz};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -13,7 +13,7 @@ use super::{constraints, partitions};
 use crate::cleaning::ColumnNames;
 use crate::column::Column;
 use crate::dataset::{Dataset, Partitioning, Role};
-use crate::definition::Definition;
+use crate::definition::{Definition, TableFormat};
 use crate::document::{from_json, to_json};
 use crate::entry::now;
 use crate::error::TableError;
@@ -61,13 +61,10 @@ fn provisional(partition_columns: &[String]) -> Result<Partitioning, TableError>
     let names = Vec::from_iter(partition_columns.iter().map(String::as_str));
     let layout = Layout::by_columns(&names)
         .map_err(|error| TableError::delta_feature(format!("these partition columns ({error})")))?;
-    Ok(Partitioning { is_provisional: true, ..Partitioning::new(spelled(&layout), Tz::UTC) })
-}
-
-/// A layout as a Delta table spells it. Polars on S3 needs all but plain ASCII escaped, and
-/// instants must be in UTC, where no hour repeats.
-pub fn spelled(layout: &Layout) -> Layout {
-    layout.with_spelling(Dialect::PyArrow.into())
+    Ok(Partitioning {
+        is_provisional: true,
+        ..Partitioning::new(TableFormat::Delta.spelled(&layout), Tz::UTC)
+    })
 }
 
 /// The metadata for a definition. `existing` is the table's, with its fields and its dataset.

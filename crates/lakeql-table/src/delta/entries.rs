@@ -15,6 +15,7 @@ use super::{definition, schema};
 use crate::definition::Definition;
 use crate::entry::{Action, AddedFile, Entry, Receipt};
 use crate::error::TableError;
+use crate::schema::type_changes;
 use crate::uri;
 
 /// The table's shape once it has this definition.
@@ -34,10 +35,17 @@ pub(super) fn shape_for(before: &Shape, definition: &Definition) -> Result<Shape
     Shape::new(protocol, metadata)
 }
 
+/// Whether a reader that follows the table's changes must see this entry's files.
+pub(super) fn changes_data(before: &Shape, entry: &Entry) -> bool {
+    let datasets = before.definition.main().zip(entry.definition.main());
+    entry.action != Action::Compact
+        || datasets.is_some_and(|(old, new)| !type_changes(&old.columns, &new.columns).is_empty())
+}
+
 /// The actions that commit `entry` after `before`.
 pub(super) async fn write(before: &Snapshot, entry: &Entry) -> Result<Actions, TableError> {
     let shape = shape_for(&before.shape, &entry.definition)?;
-    let (time, data_change) = (entry.time.timestamp_millis(), entry.action != Action::Compact);
+    let (time, data_change) = (entry.time.timestamp_millis(), changes_data(&before.shape, entry));
     let mut actions = Actions {
         info: Some(commit_info(before, &shape, entry).await?),
         protocol: Some(shape.protocol.clone()).filter(|own| *own != before.shape.protocol),

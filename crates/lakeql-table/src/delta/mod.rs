@@ -6,6 +6,7 @@
 mod actions;
 mod checkpoint;
 mod constraints;
+mod contents;
 mod definition;
 mod entries;
 mod features;
@@ -32,7 +33,7 @@ use lakeql_storage::{Content, StorageOperations};
 use uuid::Uuid;
 
 use self::actions::Actions;
-pub use self::definition::spelled;
+pub use self::contents::{Contents, PartitionValues};
 use self::listing::{LogFiles, commit_path};
 use self::marks::{Mark, Sweep};
 use self::recover::SURELY_FRESH;
@@ -220,6 +221,10 @@ impl Log for DeltaLog {
         })
     }
 
+    async fn audit(&self, head: &Head, dataset: &Dataset) -> Result<Inventory, TableError> {
+        recover::audit(self.storage(), self.files(head, dataset, Selection::All).await?).await
+    }
+
     async fn stage(
         &self,
         attempt: Uuid,
@@ -232,7 +237,7 @@ impl Log for DeltaLog {
         Ok(self.storage().stage(path, None, content).await?)
     }
 
-    /// The files of tickets are left to a recovery, since another holder may have committed them.
+    /// Only files that this log has staged are removed. Those of a ticket may be committed by now.
     async fn discard(&self, attempts: &[Uuid]) {
         let mut staged = self.staged.lock().await;
         let own = Vec::from_iter(attempts.iter().filter_map(|own| staged.remove(own)).flatten());

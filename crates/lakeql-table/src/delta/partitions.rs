@@ -57,7 +57,7 @@ impl PartitionColumns<'_> {
     /// One path for all files with equal values, however their writers have spelled them.
     pub(super) fn path(&self, values: &TextMap) -> PartitionPath {
         let level = |((name, data_type), key): (&(String, DataType), String)| {
-            let text = values.get(name).and_then(Option::as_deref).filter(|text| !text.is_empty());
+            let text = value_of(values, name);
             let value = match text.map(|text| (text, normal_value(text, data_type, Tz::UTC))) {
                 None => DEFAULT_PARTITION.to_owned(),
                 Some((_, Some(value))) if matches!(data_type, DataType::Timestamp(_, Some(_))) => {
@@ -71,6 +71,11 @@ impl PartitionColumns<'_> {
         let path = self.layout.parse_path(&levels.join("/")).unwrap_or_default();
         self.layout.respell(&path).unwrap_or(path)
     }
+}
+
+/// Empty text is null too.
+pub(super) fn value_of<'a>(values: &'a TextMap, column: &str) -> Option<&'a str> {
+    values.get(column)?.as_deref().filter(|text| !text.is_empty())
 }
 
 /// The one text that lakeql writes for a value. An instant with no offset is on the clock of `zone`.

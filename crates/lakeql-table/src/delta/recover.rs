@@ -1,9 +1,9 @@
-//! Finds the files that no version needs any more, and the commits that have expired.
+//! Compares the log with storage: what is missing, what no version needs, and what has expired.
 
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
-use lakeql_storage::FileInfo;
+use lakeql_storage::{FileInfo, StorageOperations};
 
 use super::actions::Actions;
 use super::listing::LogFiles;
@@ -11,6 +11,8 @@ use super::names::{is_named_by_lakeql, name_in_partition};
 use super::snapshot::{Snapshot, millis, millis_ago};
 use crate::deletion_vector::DeletionVector;
 use crate::error::TableError;
+use crate::facts::{Inventory, Partitions};
+use crate::paths::list_root;
 use crate::uri;
 
 /// The files on storage, sorted by what the log says of them.
@@ -73,6 +75,36 @@ pub(super) async fn survey(
     }
     survey.missing.sort_unstable();
     Ok(survey)
+}
+
+/// Looks for each of a version's files. Those that are missing or resized leave the partitions.
+pub(super) async fn audit(
+    storage: &dyn StorageOperations,
+    mut partitions: Partitions,
+) -> Result<Inventory, TableError> {
+    let (root, listed) = (storage.url(), list_root(storage, true).await?);
+    let sizes = HashMap::from_iter(listed.iter().map(|file| (&file.path, file.size)));
+    let size_of = async |path: &String| match sizes.get(path) {
+        Some(&size) => Ok::<_, TableError>(Some(size)),
+        None => Ok(storage.head(path).await?.map(|file| file.size)),
+    };
+    let mut found = Inventory::default();
+    for files in partitions.values_mut() {
+        for file in std::mem::take(files) {
+            let vector = file.deletion_vector.as_ref().map(|own| own.path(&root)).transpose()?;
+            if let Some(path) = vector.flatten()
+                && size_of(&path).await?.is_none()
+            {
+                found.missing.push(path);
+            }
+            match size_of(&file.info.path).await? {
+                Some(size) if size == file.info.size => files.push(file),
+                Some(_) => found.resized.push(file.info.path),
+                None => found.missing.push(file.info.path),
+            }
+        }
+    }
+    Ok(Inventory { partitions, ..found })
 }
 
 fn is_table_file(name: &str) -> bool {

@@ -5,12 +5,12 @@ use futures::{StreamExt, TryStreamExt, stream};
 use lakeql_partition::DEFAULT_PARTITION;
 
 use super::constraints::check_expressible;
-use super::entries::shape_for;
+use super::entries::{changes_data, shape_for};
 use super::features::ColumnMapping;
 use super::names::is_named_by_lakeql;
 use super::snapshot::{Shape, Snapshot, millis};
-use crate::change::Change;
-use crate::entry::{Action, Entry};
+use crate::change::{Change, DatasetChange};
+use crate::entry::Entry;
 use crate::error::TableError;
 use crate::paths::{CONCURRENCY, is_named_like_parquet, list_root};
 
@@ -33,11 +33,13 @@ pub(super) async fn check(
     if before.number() == 0 {
         check_no_other_data(before).await?;
     }
-    if entry.action != Action::Compact {
+    if changes_data(&before.shape, entry) {
         check_new_rows(&before.shape, change)?;
         check_removals(&before.shape, change, entry)?;
     }
-    check_rewrites(before, change).await?;
+    for part in &change.datasets {
+        check_rewrites(before, part).await?;
+    }
     if after.metadata.partition_columns != before.shape.metadata.partition_columns
         && before.live_files().await?.len() > entry.removed.len()
     {
@@ -66,8 +68,11 @@ fn check_new_rows(shape: &Shape, change: &Change) -> Result<(), TableError> {
         return Ok(());
     }
     check_expressible(&shape.fields)?;
-    match shape.definition.rules.constraints.keys().next() {
-        Some(rule) => {
+    // A writer that states the rules it has found has applied them.
+    let applied = change.rules.as_ref().map(|(found, _)| &found.constraints);
+    let mut rules = shape.definition.rules.constraints.iter();
+    match rules.find(|(rule, own)| applied.and_then(|applied| applied.get(*rule)) != Some(own)) {
+        Some((rule, _)) => {
             let problem = "its rows have not been checked".into();
             Err(TableError::DeltaRule { rule: rule.clone(), problem })
         }
@@ -90,17 +95,19 @@ fn check_removals(shape: &Shape, change: &Change, entry: &Entry) -> Result<(), T
     refuse_if("delta.enableChangeDataFeed", rewrites, problem)
 }
 
-async fn check_rewrites(before: &Snapshot, change: &Change) -> Result<(), TableError> {
-    let rewritten = HashSet::from_iter(change.datasets.iter().flat_map(|part| &part.removed));
-    if rewritten.is_empty() {
+async fn check_rewrites(before: &Snapshot, part: &DatasetChange) -> Result<(), TableError> {
+    let rewritten = HashSet::from_iter(&part.removed);
+    let read = HashSet::from_iter(part.read.iter().chain(&part.removed));
+    if read.is_empty() {
         return Ok(());
     }
-    for (path, add) in before.live_files().await?.iter().filter(|own| rewritten.contains(&own.0)) {
-        if add.deletion_vector.is_some() {
+    for (path, add) in before.live_files().await?.iter().filter(|(path, _)| read.contains(path)) {
+        if add.deletion_vector.is_some() && !part.applies_deletion_vectors {
             return Err(TableError::delta_feature(format!("deletionVectors (in {path})")));
         }
         // In a path this text means null, so the new file's rows would lose it.
-        if add.partition_values.values().flatten().any(|value| value == DEFAULT_PARTITION) {
+        let mut values = add.partition_values.values().flatten();
+        if rewritten.contains(path) && values.any(|value| value == DEFAULT_PARTITION) {
             return Err(TableError::delta_feature(format!("the value {DEFAULT_PARTITION}")));
         }
     }
@@ -111,7 +118,8 @@ async fn check_rewrites(before: &Snapshot, change: &Change) -> Result<(), TableE
 /// commit before it can make its own, and here finds out whether its files are among them.
 async fn check_not_swept(before: &Snapshot, change: &Change) -> Result<(), TableError> {
     let sweep = before.state.sweep;
-    if sweep.number <= change.since {
+    // Tickets are older than the state that their committer has read.
+    if sweep.number <= if change.has_tickets { 0 } else { change.since } {
         return Ok(());
     }
     let check = |path: String| async move {

@@ -8,7 +8,7 @@ use lakeql_storage::{ObjectStorage, StorageOperations};
 use lakeql_table::{
     Access, Action, Change, Column, Dataset, DatasetChange, Entry, FileFacts, Kind, NewFile,
     OpenTable, Outcome, Partitioning, Role, SchemaChange, Selection, Staging, TableError,
-    TableFormat, commit, delta, open,
+    TableFormat, commit, open,
 };
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -65,7 +65,7 @@ impl Lake {
         let table = self.open(None).await.unwrap();
         let base = table.head.definition.main().cloned();
         let dataset = base.clone().unwrap_or_else(|| {
-            let layout = delta::spelled(&Layout::by_columns(&["k"]).unwrap());
+            let layout = TableFormat::Delta.spelled(&Layout::by_columns(&["k"]).unwrap());
             let columns = vec![column("k", DataType::Utf8), column("v", DataType::Int64)];
             Dataset::new(Role::Whole, Partitioning::new(layout, Tz::UTC), columns)
         });
