@@ -5,6 +5,8 @@ mod args;
 mod commands;
 mod config_file;
 mod failure;
+#[cfg(test)]
+mod flag_reference;
 mod health;
 mod memory;
 mod output;

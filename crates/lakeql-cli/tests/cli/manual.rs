@@ -1,4 +1,4 @@
-//! The examples in the manual run, and its reference is complete.
+//! The examples in the manual run.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -56,26 +56,4 @@ fn the_readme_loads_its_sample() {
         succeed(shell(&format!("lakeql {load}"), &lake.path("")))
             .contains("Wrote 24 rows, 6 files")
     );
-}
-
-#[test]
-fn the_reference_names_every_flag() {
-    let (page, lake) =
-        (fs::read_to_string(repository().join("docs/config.md")).unwrap(), Lake::new());
-    let flags = |text: &str| -> Vec<String> {
-        let words = text.split(|c: char| !c.is_ascii_lowercase() && c != '-');
-        words.filter(|word| word.starts_with("--")).map(str::to_owned).collect()
-    };
-    let documented = flags(&page);
-    let help = lake.run("--help");
-    let commands = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
-    for command in commands.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()) {
-        for flag in flags(&lake.run(&format!("help {command}"))) {
-            assert!(documented.contains(&flag), "docs/config.md lacks {flag} of `{command}`");
-        }
-    }
 }
