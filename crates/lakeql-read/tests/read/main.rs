@@ -10,6 +10,7 @@ mod limits;
 mod order;
 mod ranged;
 mod schema;
+mod soup;
 mod sources;
 mod spreadsheets;
 mod typed;
