@@ -8,6 +8,10 @@ use crate::limits::{MAX_COLUMNS, MAX_DEPTH};
 /// One list of objects with ever-changing keys could otherwise fill the memory with nulls.
 const MAX_NULLS_PER_RECORD: usize = 16 << 20;
 
+/// From this many items on, a list's cells get all their room at once. Growing them would copy them
+/// again and again, and memory that is never touched costs nothing.
+const MANY_ITEMS: usize = 1 << 19;
+
 pub(super) type End = Result<usize, SyntaxError>;
 
 pub(super) struct Tokenizer<'a> {
@@ -120,6 +124,9 @@ impl Tokenizer<'_> {
         node.offsets.resize(row + 1, item.cells.len() as i32);
         let nulls_before = self.nulls;
         self.elements(at, b']', |this, at| {
+            if item.cells.len() == MANY_ITEMS {
+                item.cells.reserve(memchr::memchr_iter(b',', &this.text[at..]).count() + 1);
+            }
             let end = this.value(item, at, item.cells.len(), depth)?;
             this.nulls += item.members.len().saturating_sub(end - at);
             match this.nulls - nulls_before > MAX_NULLS_PER_RECORD {

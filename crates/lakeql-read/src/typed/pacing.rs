@@ -13,9 +13,10 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReader, RowGroups, RowSelector,
 };
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::basic::Type as PhysicalType;
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::pages::Pages;
@@ -39,6 +40,33 @@ impl GroupColumns {
         self.leaves
             .iter()
             .any(|&leaf| self.metadata.parquet_schema().column(leaf).max_rep_level() > 0)
+    }
+
+    /// Whether one of that many equal slices of the rows would be much larger than `max_bytes`. Writers
+    /// end a page at about one size, so long values show as pages of few rows.
+    pub(super) fn is_skewed(&self, slices: usize, max_bytes: usize) -> bool {
+        let group = self.row_group();
+        let has_crowded_slice = |column: &ColumnChunkMetaData| -> Result<bool> {
+            let rows = usize::try_from(group.num_rows())?;
+            let mut pages =
+                SerializedPageReader::new(Arc::new(self.pages.clone()), column, rows, None)?;
+            let (mut counts, mut row) = (vec![0; slices.min(1 << 16)], 0);
+            while let Some(page) = pages.peek_next_page()? {
+                let slice = (row * counts.len() / rows).min(counts.len() - 1);
+                counts[slice] += 1;
+                row += page.num_rows.or(page.num_levels).filter(|_| !page.is_dict).unwrap_or(0);
+                pages.skip_next_page()?;
+            }
+            let mean = counts.iter().sum::<usize>().div_ceil(counts.len());
+            Ok(counts.iter().any(|&count| count > 2 * mean))
+        };
+        let columns = self.leaves.iter().map(|&leaf| group.column(leaf));
+        let mut long = columns.filter(|column| {
+            column.column_type() == PhysicalType::BYTE_ARRAY
+                && column.uncompressed_size() > 2 * max_bytes as i64
+        });
+        // A fault in the pages shows when they are decoded.
+        long.any(|column| has_crowded_slice(column).unwrap_or(true))
     }
 
     fn row_group(&self) -> &RowGroupMetaData {

@@ -55,7 +55,8 @@ struct Group {
 
 pub(super) enum Slice {
     Independent(Batches, usize),
-    /// A large row group in which reaching a row means decoding or fetching those before it.
+    /// A large row group in which reaching a row means decoding or fetching those before it, or
+    /// whose rows differ too much in size to be cut by their number.
     InTurn(Batches),
 }
 
@@ -129,8 +130,12 @@ impl ParquetFile {
         let Range { start, end } = group.rows;
         let slices =
             group.rows.len().saturating_mul(group.row_bytes).div_ceil(size.max_bytes).max(1);
-        let is_in_turn =
-            slices > 1 && (group.columns.has_lists() || group.columns.pages.is_streamed);
+        let columns = &group.columns;
+        let is_in_turn = slices > 1
+            && start == 0
+            && (columns.has_lists()
+                || columns.pages.is_streamed
+                || columns.is_skewed(slices, size.max_bytes));
         let count = if is_in_turn { end - start } else { (end - start).div_ceil(slices) };
 
         let batch_rows = (size.batch_bytes / group.row_bytes).max(1);

@@ -116,15 +116,22 @@ fn geoparquet_keeps_its_reference_system() {
 }
 
 #[test]
-fn long_values_that_lie_together_come_in_small_batches() {
+fn long_values_that_lie_together_come_in_small_chunks() {
     let long = "x".repeat(100_000);
     let text = |row: usize| {
         if (100_000..100_200).contains(&row) { &long[row % 9..] } else { &long[..row % 9] }
     };
     let values = StringArray::from_iter_values((0..300_000).map(text));
     let reader = open("a.parquet", parquet(&batch(values.clone()), &[])).unwrap();
-    let batches = reader.read_in_chunks(ChunkSize::default()).unwrap();
-    assert!(batches.iter().all(|batch| batch.get_array_memory_size() < 12 << 20));
+    let (scan, mut batches) = (reader.scan(), Vec::new());
+    while let Some(mut chunk) =
+        scan.next_chunk(ChunkSize { batch_bytes: 512 << 10, max_bytes: 2 << 20 })
+    {
+        let own: Vec<_> =
+            std::iter::from_fn(|| chunk.next_batch().unwrap()).map(|batch| batch.records).collect();
+        assert!(own.iter().map(RecordBatch::get_array_memory_size).sum::<usize>() < 12 << 20);
+        batches.extend(own);
+    }
     assert!(batches.len() < 1000, "{}", batches.len());
     let all = arrow_select::concat::concat_batches(batches[0].schema_ref(), &batches).unwrap();
     assert!(all == batch(values));
