@@ -132,6 +132,7 @@ impl Try {
                 && reader.is_replayable()
                 && (planner.needs_sample() || reader.fields().is_empty()),
             sample,
+            geo: reader.geo_metadata(),
             drifted: input.drifted.clone(),
         };
         let planned = planner.read_as(&columns).and_then(|read_as| {

@@ -107,9 +107,7 @@ impl Doubt {
             }
             (Self::DateOrder | Self::OtherDateOrder, _) => vec![format(None)],
             (Self::EpochUnit { likely }, _) => vec![format(Some(likely.into())), Remedy::Rejects],
-            (Self::Spelling, _) => {
-                ["string", "double"].map(|to| Remedy::read_as(column, to)).into()
-            }
+            (Self::Spelling, _) => vec![Remedy::FIX_VALUE, Remedy::read_as(column, "string")],
         }
     }
 }

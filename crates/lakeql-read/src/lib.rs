@@ -63,6 +63,7 @@ pub use scan::threads::Scan;
 pub use source::{RangeRead, Source};
 pub use strings::into_strings;
 pub use typed::convert::convert;
+pub use typed::geo::is_same_geometry;
 pub use typed::parquet::footer_fields;
 pub use types::{TypeOrigin, list_of, map_of, storable, type_name};
 pub use {arrow_array, arrow_schema, bytes, parquet, serde_json};

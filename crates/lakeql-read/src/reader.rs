@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, Fields, Schema, SchemaRef};
 use foldhash::HashSet;
 use lakeql_partition::Tz;
 
@@ -31,7 +31,6 @@ pub struct Reader {
     pub(crate) restarts: u32,
     /// Whether the shape has seen the whole input.
     pub(crate) is_surveyed: bool,
-    pub(crate) void_as_text: bool,
 }
 
 /// What opening the sources has shown.
@@ -68,16 +67,7 @@ impl Reader {
 
     /// The columns as known so far, even if there are too many. One that has had no value is `Null`.
     pub fn fields(&self) -> Fields {
-        match self.void_as_text {
-            true => self.shape.fields().iter().map(void_as_text).collect(),
-            false => self.shape.fields(),
-        }
-    }
-
-    /// Gives text in place of `Null`, for a caller that has no use for a column without a type.
-    #[doc(hidden)]
-    pub fn with_void_as_text(self) -> Self {
-        Self { void_as_text: true, ..self }
+        self.shape.fields()
     }
 
     /// Reads only the top-level columns of these names, in any case. The others are not typed or
@@ -212,15 +202,4 @@ impl Reader {
     pub fn notes(&self) -> Vec<Note> {
         [notes::on_files(&self.seen.notes), notes::on_columns(&self.shape)].concat()
     }
-}
-
-pub(crate) fn void_as_text(field: &FieldRef) -> FieldRef {
-    let data_type = match field.data_type() {
-        DataType::Null => DataType::Utf8,
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(void_as_text).collect()),
-        DataType::List(item) => DataType::List(void_as_text(item)),
-        DataType::Map(entries, sorted) => DataType::Map(void_as_text(entries), *sorted),
-        other => other.clone(),
-    };
-    Arc::new(field.as_ref().clone().with_data_type(data_type))
 }

@@ -20,6 +20,9 @@ pub struct Column {
     /// to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reading: Option<String>,
+    /// What GeoParquet says of a column of geometries: its encoding and its reference system.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub geometry: Option<serde_json::Value>,
 }
 
 /// The type of a [`Column`].
@@ -40,14 +43,15 @@ pub enum Kind {
 impl Column {
     /// A column that has the same name in the input and in the table.
     pub fn new(name: &str, kind: Kind) -> Self {
-        Self { name: name.to_owned(), source: name.to_owned(), kind, reading: None }
+        Self { name: name.to_owned(), source: name.to_owned(), kind, reading: None, geometry: None }
     }
 
     /// The same column in another type.
     #[must_use]
     pub fn with_kind(&self, kind: Kind) -> Self {
-        let Self { name, source, reading, .. } = self;
-        Self { name: name.clone(), source: source.clone(), kind, reading: reading.clone() }
+        let Self { name, source, reading, geometry, .. } = self;
+        let (reading, geometry) = (reading.clone(), geometry.clone());
+        Self { name: name.clone(), source: source.clone(), kind, reading, geometry }
     }
 }
 

@@ -15,6 +15,7 @@ pub fn joined(known: &[Column], other: &[Column]) -> Vec<Column> {
     let join = |column: &Column| match other_names.get(column.name.as_str()) {
         Some(other) => Column {
             reading: column.reading.clone().or_else(|| other.reading.clone()),
+            geometry: column.geometry.clone().or_else(|| other.geometry.clone()),
             ..column.with_kind(joined_kind(&column.kind, &other.kind))
         },
         None => column.clone(),

@@ -5,6 +5,7 @@ mod columns;
 mod config;
 #[cfg(feature = "delta")]
 mod delta;
+mod exports;
 mod feeds;
 mod json_schema;
 mod lake;

@@ -16,6 +16,8 @@ pub(crate) struct InputColumns {
     pub(crate) is_empty: bool,
     /// The first records, if the planner has asked for them.
     pub(crate) sample: Option<RecordBatch>,
+    /// The GeoParquet metadata of its files.
+    pub(crate) geo: Option<serde_json::Value>,
     /// The paths at which a value has failed to fit the table's type.
     pub(crate) drifted: Vec<Vec<String>>,
 }
@@ -37,6 +39,8 @@ pub(crate) struct ReadAs {
     /// The table's types, under the input's names. A struct need not be complete.
     pub(crate) table_types: Fields,
     pub(crate) readings: Vec<(Vec<String>, String)>,
+    /// The columns whose values name directories, where `3.10` must not become `3.1`.
+    pub(crate) keys: Vec<Vec<String>>,
 }
 
 impl ReadAs {
@@ -47,6 +51,7 @@ impl ReadAs {
             reader.set_type(&path, column_type, TypeOrigin::User);
         }
         reader.set_types(&self.table_types, TypeOrigin::Table);
+        self.keys.iter().for_each(|path| reader.keep_spelling(path));
         self.dropped_keys.iter().for_each(|key| reader.drop_key(key));
         self.readings.iter().try_for_each(|(path, reading)| reader.set_reading(path, reading))
     }

@@ -20,7 +20,7 @@ use super::scope::{ColumnId, Origin};
 use super::shape::{Shape, Stored};
 use super::target::{KeyInput, KeyValues, Placement, Target};
 use super::types::check_directories_stay;
-use super::{guards, layout, notes, output, rules};
+use super::{geometry, guards, layout, notes, output, rules};
 use crate::error::{InvalidSetting, PipelineError, Refusal};
 use crate::remedy::{Note, Setting, Upkeep};
 
@@ -145,6 +145,10 @@ impl<'a> Binder<'a> {
         {
             column.kind = Kind::Scalar(DataType::Binary);
         }
+        self.describe_geometries(&mut input, &stored);
+        if destination.schema_change != SchemaChange::Replace {
+            geometry::check_same(known, &input)?;
+        }
         let columns = resolved.type_rule(destination, &self.derived.scope).columns(known, &input);
         let dataset = self.dataset(destination, base, partitioning, columns)?;
 
@@ -163,6 +167,16 @@ impl<'a> Binder<'a> {
             |name: &str, setting| self.column_for_files(name, setting, &stored, &change.dataset);
         output::configure(output, &resolved.rules.sort_by, &request.config.files.parquet, &find)?;
         Ok((target, stored))
+    }
+
+    /// Gives the stored `columns` what GeoParquet says of them, unless the load replaces their values.
+    fn describe_geometries(&self, columns: &mut [Column], stored: &Stored) {
+        let (scope, geo) = (&self.derived.scope, self.resolved.input.geo.as_ref());
+        for (column, pick) in columns.iter_mut().zip(&stored.picks) {
+            let id = ColumnId(vec![pick.place]);
+            let description = geometry::description(geo, &scope.column(&id).source);
+            column.geometry = description.filter(|_| !self.derived.writes(&id));
+        }
     }
 
     /// The dataset's columns that lead to the one that a setting of its files names.

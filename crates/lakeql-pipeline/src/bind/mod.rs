@@ -11,6 +11,7 @@ mod constraints;
 mod derive;
 mod destination;
 mod formula;
+mod geometry;
 mod guards;
 mod input;
 pub(crate) mod layout;

@@ -8,7 +8,7 @@ use lakeql_expr::{Context, Expression, Origin};
 use lakeql_partition::{FileNaming, Layout};
 use lakeql_read::Typing;
 use lakeql_table::{
-    Column, ColumnNames, Dataset, Definition, Role, Rules, SchemaChange, TableFormat,
+    Column, ColumnNames, Dataset, Definition, Role, Rules, SchemaChange, TableFormat, key_column,
 };
 
 use super::derive::{Condition, Derived};
@@ -217,6 +217,10 @@ impl<'a> Resolved<'a> {
         let rule = self.type_rule(&self.request.destinations[0], scope);
         read_as.table_types = rule.to_impose(scope.present(), known, &exempt);
         read_as.readings = remembered_readings(scope.present(), known);
+        let keys = self.layout.segments().iter().filter_map(key_column);
+        let keys = keys.filter_map(|field| self.layout_column(scope, field));
+        read_as.keys =
+            keys.filter(|id| scope.is_present(id)).map(|id| scope.source_path(&id)).collect();
         Ok(read_as)
     }
 

@@ -16,7 +16,7 @@ use super::scope::Scope;
 use super::shape::Shape;
 use super::target::{Placement, Target};
 use super::types::TypeRule;
-use super::{output, rules};
+use super::{geometry, output, rules};
 use crate::error::PipelineError;
 
 /// Files have the table's names already, though another tool's may have them in another case.
@@ -87,6 +87,12 @@ impl Planner for RewriteRequest {
         }
         let mut dataset = self.dataset.clone();
         add_new_columns(&mut dataset.columns, &stored.columns);
+
+        // Another tool's files may describe geometries that the table does not know of.
+        let geo = input.geo.as_ref().filter(|_| dataset.is_adopted);
+        for column in dataset.columns.iter_mut().filter(|column| column.geometry.is_none()) {
+            column.geometry = geometry::description(geo, &column.name);
+        }
 
         let geometry = geometry_field(self.dataset.layout());
         let change = DatasetChange::new(Some(self.dataset.clone()), dataset, SchemaChange::Extend);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, new_null_array};
-use arrow_schema::{DataType, Field, Fields, Schema};
+use arrow_schema::{DataType, Field, Fields, Metadata, Schema};
 use foldhash::HashMap;
 use lakeql_parquet::Output;
 use lakeql_partition::{PartitionPath, Partitioner, points_to_wkb};
@@ -12,6 +12,7 @@ use lakeql_table::{Column, DatasetChange, stored_fields};
 
 use super::arrays::{Pick, batch_of, nested, picked};
 use super::constraints::Constraints;
+use super::geometry;
 use super::scope::ColumnId;
 use super::shape::Stored;
 use crate::error::{PipelineError, internal};
@@ -91,7 +92,8 @@ impl Target {
             stored_places.iter().map(|&place| fields[place].clone()),
         ));
         output.geometry = geometry.and_then(|name| in_files.index_of(name).ok());
-        output.schema = Arc::new(in_files);
+        let geo = geometry::metadata(&dataset.columns).map(|geo| (geometry::KEY.to_owned(), geo));
+        output.schema = Arc::new(in_files.with_metadata(Metadata::from_iter(geo)));
         let geometry = geometry.and_then(|name| Some(fields.find(name)?.0));
         let constraints = Constraints::default();
         Self { change, placement, output, constraints, fields, fillers, stored_places, geometry }

@@ -113,6 +113,7 @@ impl TypeRule {
             known.iter().filter_map(|column| match input_names.get(column.name.as_str()) {
                 Some(own) => Some(Column {
                     reading: own.reading.clone().or_else(|| column.reading.clone()),
+                    geometry: column.geometry.clone().or_else(|| own.geometry.clone()),
                     ..column.with_kind(self.kind(
                         &column.kind,
                         &own.kind,

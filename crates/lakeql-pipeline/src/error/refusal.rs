@@ -23,6 +23,10 @@ pub enum Refusal {
         "field {field:?} is to be masked or dropped, and its parent comes as text or as a map, which would keep it"
     )]
     FieldOutOfReach { field: String },
+    #[error(
+        "column {column:?} has another reference system or encoding than the table's geometries"
+    )]
+    OtherGeometry { column: String },
     #[error("columns {first:?} and {second:?} would both be stored as {name:?}")]
     RenameClash { first: String, second: String, name: String },
     #[error(
@@ -109,6 +113,7 @@ impl Refusal {
                     Setting::Forget.with(field, "end that rule"),
                 ]
             }
+            Self::OtherGeometry { .. } => Vec::new(),
             Self::RenameClash { first, .. } => {
                 vec![
                     Setting::Drop.with(first, "leave one out"),

@@ -5,13 +5,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use glob::{MatchOptions, Pattern};
+use glob::Pattern;
 use lakeql_partition::parse_hive_segment;
-use lakeql_read::{Format, ReadError, Source};
+use lakeql_read::{Format, Source};
 use lakeql_storage::{FileInfo, StorageConfig, StorageOperations};
-use lakeql_table::paths::{DELTA_LOG, is_hidden, join};
+use lakeql_table::paths::{DELTA_LOG, join};
 
+use super::data_files::Wanted;
+use super::managed::{ManagedTable, check_not_manifest, local_table, table_above, tables_among};
 use super::opened::Opened;
+use super::patterns::{AS_A_SHELL, Found, find_local, split_pattern, with_contents};
 use super::stored::stored_source;
 use super::tables::{HISTORY, Keys, own_path, root_of, split_at, take_own_files, unreadable};
 use crate::config::WriteConfig;
@@ -19,27 +22,10 @@ use crate::error::{InvalidSetting, PipelineError};
 use crate::table::Table;
 use crate::threads;
 
-const AS_A_SHELL: MatchOptions = MatchOptions {
-    case_sensitive: true,
-    require_literal_separator: true,
-    require_literal_leading_dot: true,
-};
-
 /// The directories in which writers keep their logs.
 const LOGS: [&str; 3] = ["_lakeql", DELTA_LOG, "_spark_metadata"];
 /// What else they leave beside their data.
 const LEFTOVERS: [&str; 4] = ["_temporary", "_metadata", "_common_metadata", "_SUCCESS"];
-
-/// What one location stands for.
-enum Found {
-    File,
-    /// Paths from the location's directory: all its files, or those that its pattern matches.
-    Directory {
-        base: String,
-        files: Vec<FileInfo>,
-        is_pattern: bool,
-    },
-}
 
 pub(super) async fn resolve(
     mut locations: Vec<String>,
@@ -52,12 +38,14 @@ pub(super) async fn resolve(
         destination,
         root: root_of(destination),
         has_format: config.read.format.is_some(),
+        is_alone: locations.len() == 1,
+        plain_directories: HashSet::new(),
         rejects: config.rejects.as_ref().and_then(|path| path.canonicalize().ok()),
         seen: HashSet::new(),
         keys_above: Vec::new(),
         opened: Opened::default(),
     };
-    resolver.opened.notes.extend(drop_bookkeeping(&mut locations).into_iter().map(Into::into));
+    resolver.opened.notes.extend(drop_bookkeeping(&mut locations).map(Into::into));
     // A shell turns `table/*/*.parquet` into files, which would otherwise lose their keys.
     let has_several_partitions =
         locations.windows(2).any(|pair| keys_above(&pair[0]) != keys_above(&pair[1]));
@@ -77,6 +65,10 @@ struct Resolver<'a> {
     destination: &'a Table,
     root: PathBuf,
     has_format: bool,
+    /// Whether there is only one location. A file that is named alone is surely meant.
+    is_alone: bool,
+    /// The local directories that are known to be in no [`ManagedTable`].
+    plain_directories: HashSet<PathBuf>,
     /// It is about to grow, so it may not be among the inputs.
     rejects: Option<PathBuf>,
     /// A file that two locations name is loaded once.
@@ -86,8 +78,8 @@ struct Resolver<'a> {
     opened: Opened,
 }
 
-/// Leaves out what a shell's `table/*` names beside the data, and returns the notes that say so.
-fn drop_bookkeeping(locations: &mut Vec<String>) -> Vec<String> {
+/// Leaves out what a shell's `table/*` names beside the data, and returns the note that says so.
+fn drop_bookkeeping(locations: &mut Vec<String>) -> Option<String> {
     let is_bookkeeping = |path: &str| {
         let names: Vec<&str> = path.split_terminator('/').collect();
         let is_hadoop_job =
@@ -97,26 +89,12 @@ fn drop_bookkeeping(locations: &mut Vec<String>) -> Vec<String> {
             || names.windows(2).any(is_hadoop_job)
     };
     if locations.iter().all(|location| is_bookkeeping(location)) {
-        return Vec::new();
+        return None;
     }
     let dropped: Vec<String> = locations.extract_if(.., |path| is_bookkeeping(path)).collect();
-    let skipped = dropped.first().map(|first| {
+    dropped.first().map(|first| {
         format!("skipped {} input(s) of a writer's bookkeeping, such as {first:?}", dropped.len())
-    });
-    let delta = dropped.iter().find(|location| location.contains(DELTA_LOG));
-    skipped.into_iter().chain(delta.map(|location| delta_note(location))).collect()
-}
-
-fn delta_note(location: &str) -> String {
-    format!(
-        "{location}: the Delta log is not read, so rows that it has deleted may be loaded; name the table's own directory"
-    )
-}
-
-/// The directory before the first wildcard, and the pattern from there.
-fn split_pattern(location: &str) -> Option<(&str, &str)> {
-    let wildcard = location.find(['*', '?', '['])?;
-    Some(location.split_at(location[..wildcard].rfind('/').map_or(0, |slash| slash + 1)))
+    })
 }
 
 impl Resolver<'_> {
@@ -138,14 +116,38 @@ impl Resolver<'_> {
         }
         let path = location.to_owned();
         match threads::briefly(move || find_local(&path)).await? {
-            Found::File => self.add_local(location, Vec::new()).await,
+            Found::File => {
+                self.check_named_file(location)?;
+                if !self.is_alone {
+                    self.check_not_managed(location, location)?;
+                }
+                self.add_local(location, Vec::new()).await
+            }
             Found::Directory { base, files, is_pattern } => {
                 let real_base = Path::new(".").join(&base).canonicalize().unwrap_or_default();
-                for file in self.data_files(location, &real_base, files, is_pattern)? {
-                    self.add_local(&format!("{base}{}", file.path), keys(&file.path)).await?;
+                let tables = tables_among(&files);
+                for file in self.data_files(location, &real_base, files, &tables, is_pattern)? {
+                    let path = format!("{base}{}", file.path);
+                    self.check_not_managed(location, &path)?;
+                    self.add_local(&path, keys(&file.path)).await?;
                 }
                 Ok(())
             }
+        }
+    }
+
+    fn check_named_file(&self, path: &str) -> Result<(), PipelineError> {
+        if self.is_alone && self.has_format { Ok(()) } else { check_not_manifest(path) }
+    }
+
+    /// A table's marks may lie outside what a location names, or be hidden from a glob.
+    fn check_not_managed(&mut self, location: &str, file: &str) -> Result<(), PipelineError> {
+        let may_be_in_table = Format::of_file(file).is_none_or(|format| format == Format::Parquet);
+        let file = std::path::absolute(file)?;
+        let directory = file.parent().filter(|_| may_be_in_table);
+        match directory.and_then(|directory| local_table(directory, &mut self.plain_directories)) {
+            Some(table) => Err(table.refusal(location)),
+            None => Ok(()),
         }
     }
 
@@ -175,23 +177,26 @@ impl Resolver<'_> {
             _ => None,
         };
         let mut files = match (single, pattern) {
-            (Some(file), _) => vec![file],
+            (Some(file), _) => self.check_named_file(url).map(|()| vec![file])?,
             (None, Some((_, pattern))) => {
                 let patterns: Result<Vec<_>, _> =
                     with_contents(pattern).iter().map(|pattern| Pattern::new(pattern)).collect();
                 let patterns = patterns.map_err(|error| unreadable(url, error.to_string()))?;
                 let mut files = storage.list("").await?;
+                let tables = self.remote_tables(&storage.url(), &files).await;
                 files.retain(|file| {
                     patterns.iter().any(|pattern| pattern.matches_with(&file.path, AS_A_SHELL))
                 });
-                self.data_files(url, storage.url().as_ref(), files, true)?
+                self.data_files(url, storage.url().as_ref(), files, &tables, true)?
             }
             (None, None) => {
                 storage = self.storage.open(Some(url)).await?;
                 if self.add_delta(storage.clone()).await? {
                     return Ok(());
                 }
-                self.data_files(url, storage.url().as_ref(), storage.list("").await?, false)?
+                let files = storage.list("").await?;
+                let tables = self.remote_tables(&storage.url(), &files).await;
+                self.data_files(url, storage.url().as_ref(), files, &tables, false)?
             }
         };
         files.retain(|file| self.seen.insert(join(&storage.url(), &file.path).into()));
@@ -238,6 +243,14 @@ impl Resolver<'_> {
         Table::new(storage).state(lakeql_table::Access::Read).await.map(|_| false)
     }
 
+    async fn remote_tables(&self, directory: &str, files: &[FileInfo]) -> Vec<ManagedTable> {
+        let mut tables = tables_among(files);
+        if files.iter().any(|file| Format::of_file(&file.path) == Some(Format::Parquet)) {
+            tables.extend(table_above(directory, self.storage).await);
+        }
+        tables
+    }
+
     fn note_owner(&mut self, file: &Path) {
         match own_path(self.destination, &self.root, file) {
             Some(path) => self.opened.own_files.push(path),
@@ -251,30 +264,21 @@ impl Resolver<'_> {
         self.opened.sources.push(source.with_keys(keys));
     }
 
-    /// Leaves out what readers of a lake leave out, and says what else it skips.
+    /// The files to load. A note names what else was there.
     fn data_files(
         &mut self,
         location: &str,
         base: &Path,
         mut files: Vec<FileInfo>,
+        tables: &[ManagedTable],
         is_pattern: bool,
     ) -> Result<Vec<FileInfo>, PipelineError> {
-        if files.iter().any(|file| file.path.split('/').any(|name| name == DELTA_LOG)) {
-            self.opened.notes.push(delta_note(location).into());
-        }
-        let is_visible = |path: &str| !is_hidden(path);
-        let is_known = |file: &FileInfo| Format::of_file(&file.path).is_some();
-        let hidden = files.extract_if(.., |file| !is_visible(&file.path)).filter(|file| {
-            let (directory, name) = file.path.rsplit_once('/').unwrap_or(("", &file.path));
-            is_visible(directory) && name.starts_with('_') && is_known(file)
-        });
-        self.note_skipped(location, hidden.collect(), "whose names start with _");
-        if !is_pattern && (!self.has_format || files.iter().any(is_known)) {
-            let unknown = files.extract_if(.., |file| !is_known(file) && !may_be_data(file));
-            self.note_skipped(location, unknown.collect(), "of unknown format");
-        }
+        let wanted = Wanted { location, is_pattern, has_format: self.has_format };
+        let others = wanted.leave_out_others(&mut files)?;
+        self.note_skipped(location, others, "that cannot hold records");
         let own = take_own_files(self.destination, location, base, &mut files)?;
         self.note_skipped(location, own, "of the table that is being written");
+        wanted.check(&files, tables)?;
         if files.is_empty() {
             Err(unreadable(location, "no data file is there"))
         } else {
@@ -296,12 +300,6 @@ impl Resolver<'_> {
     }
 }
 
-/// Hive and Trino give their files no extension.
-fn may_be_data(file: &FileInfo) -> bool {
-    let name = file.path.rsplit('/').next().unwrap_or_default();
-    !name.contains('.') && name.contains(|c: char| c.is_ascii_digit())
-}
-
 fn keys(path: &str) -> Keys {
     path.rsplit_once('/').map_or(Vec::new(), |(directories, _)| {
         directories.split('/').filter_map(parse_hive_segment).collect()
@@ -317,48 +315,4 @@ fn keys_above(location: &str) -> Keys {
         }
         None => keys(&format!("{location}/")),
     }
-}
-
-/// A pattern stands for the files that it matches, and for those in the directories that it does.
-fn with_contents(pattern: &str) -> [String; 2] {
-    [pattern.to_owned(), format!("{}/**/*", pattern.trim_end_matches('/'))]
-}
-
-fn find_local(location: &str) -> Result<Found, PipelineError> {
-    let (base, pattern) = match (Path::new(location).metadata(), split_pattern(location)) {
-        (Ok(found), _) if found.is_dir() => (format!("{}/", location.trim_end_matches('/')), None),
-        (Ok(_), _) => return Ok(Found::File),
-        (Err(_), Some((base, pattern))) => (base.to_owned(), Some(pattern)),
-        (Err(source), None) => {
-            return Err(ReadError::Io { file: location.to_owned(), source }.into());
-        }
-    };
-    // An absolute base comes back as it was given, and so can be cut off again.
-    let root = std::path::absolute(if base.is_empty() { "." } else { &base })?;
-    let escaped_root = Pattern::escape(root.to_string_lossy().trim_end_matches('/'));
-    let walks = pattern
-        .map_or(vec!["**/*".to_owned()], |pattern| with_contents(pattern).into())
-        .into_iter()
-        .map(|pattern| glob::glob_with(&format!("{escaped_root}/{pattern}"), AS_A_SHELL))
-        .collect::<Result<Vec<_>, _>>()
-        .map_err(|error| unreadable(location, error.to_string()))?;
-    let mut files = Vec::new();
-    for path in walks.into_iter().flatten() {
-        let path = path.map_err(|error| unreadable(location, error.to_string()))?;
-        if path.is_dir() {
-            continue;
-        }
-        let relative = path
-            .strip_prefix(&root)
-            .ok()
-            .and_then(Path::to_str)
-            .ok_or_else(|| unreadable(location, format!("the name {path:?} is not UTF-8")))?;
-        files.push(FileInfo {
-            path: relative.to_owned(),
-            size: 0,
-            modified: std::time::UNIX_EPOCH,
-            version: None,
-        });
-    }
-    Ok(Found::Directory { base, files, is_pattern: pattern.is_some() })
 }

@@ -1,10 +1,13 @@
 //! The records of a load.
 
+mod data_files;
 #[cfg(feature = "delta")]
 pub(crate) mod delta;
 mod finite;
 mod locations;
+mod managed;
 mod opened;
+mod patterns;
 mod records;
 mod stored;
 mod tables;

@@ -19,7 +19,7 @@ impl Row {
     /// A row of endless separators must not fill the memory with cells.
     #[inline(always)]
     fn push(&mut self, cells: &mut Vec<Cell>, max_cells: usize, cell: Cell) {
-        if cells.len() < max_cells {
+        if cells.len() < cells.capacity() || cells.len() < max_cells {
             cells.push(cell);
         } else {
             self.excess += 1;
@@ -109,7 +109,7 @@ impl<'a> Rows<'a> {
         self.load_block(self.at);
     }
 
-    /// Adds one row's cells, until there are `max_cells` in all.
+    /// Adds one row's cells. Past `max_cells` in all, it only counts those that would make `cells` grow.
     #[inline(always)]
     pub(super) fn read(
         &mut self,

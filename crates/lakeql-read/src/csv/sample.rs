@@ -253,7 +253,7 @@ fn sample_rows(
         }
         let text = |cell: &Cell| cell.bytes(padded, &unescaped).to_vec();
         rows.push(SampleRow {
-            fields: cells.iter().map(text).collect(),
+            fields: cells.iter().take(MAX_COLUMNS + 1).map(text).collect(),
             span: start..row.end,
             next: reader.at,
             follows_blank: std::mem::take(&mut follows_blank),

@@ -65,6 +65,15 @@ pub(super) fn locate<'a>(text: &'a [u8], dotted: &str) -> Option<(Vec<String>, &
     })
 }
 
+/// Whether an object has no value for a dotted key, not even a null on the way to it.
+pub(crate) fn lacks(text: &[u8], dotted: &str) -> bool {
+    let mut parents = dotted.match_indices('.').filter_map(|(at, _)| locate(text, &dotted[..at]));
+    let is_readable = first_value::<IgnoredAny>(text).is_ok();
+    is_readable
+        && locate(text, dotted).is_none()
+        && !parents.any(|(_, value)| value.starts_with(b"null"))
+}
+
 /// The first key that may hold data beside the records, which `keys` lead to.
 pub(super) fn data_beside(text: &[u8], keys: &[String]) -> Option<String> {
     let (first, deeper) = keys.split_first()?;

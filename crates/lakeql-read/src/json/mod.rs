@@ -1,7 +1,7 @@
 //! JSON records: one after another, in an array, in an API's pages, or as GeoJSON features.
 
 mod boundaries;
-mod envelope;
+pub(crate) mod envelope;
 pub(crate) mod framing;
 mod layout;
 mod lexer;

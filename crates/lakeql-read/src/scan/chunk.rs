@@ -1,10 +1,6 @@
 //! The records that one thread decodes.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-
-use arrow_array::ArrayRef;
-use arrow_schema::{Field, Fields};
 
 use super::pass::{Pass, Work, guarded};
 use crate::decoded::{Batch, Decoded};
@@ -74,31 +70,7 @@ impl<'a> Chunk<'a> {
             None if self.share() == self.pass.outline => return Ok(None),
             None => return Err(ReadError::Widened),
         };
-        let mut batch = batch.map_err(|error| ReadError::format(&self.source.name, error))?;
-        if self.pass.reader.void_as_text {
-            let fields: Fields =
-                batch.records.schema().fields().iter().map(crate::reader::void_as_text).collect();
-            let convert = |(array, field): (&ArrayRef, &Arc<Field>)| match array.data_type()
-                == field.data_type()
-            {
-                true => array.clone(),
-                false => {
-                    crate::typed::convert::convert(
-                        array,
-                        field.data_type(),
-                        "",
-                        lakeql_partition::Tz::UTC,
-                    )
-                    .0
-                }
-            };
-            let arrays =
-                batch.records.columns().iter().zip(&fields).map(convert).map(Some).collect();
-            batch = Decoded { rows: batch.records.num_rows(), arrays, faults: batch.faults }
-                .into_batch(&fields)
-                .map_err(|error| ReadError::format(&self.source.name, error))?;
-        }
-        Ok(Some(batch))
+        batch.map(Some).map_err(|error| ReadError::format(&self.source.name, error))
     }
 
     /// Says that a row of the last batch is set aside, for [`Reader::forget_rejects`](crate::Reader::forget_rejects).

@@ -42,7 +42,6 @@ impl Reader {
             seen: Seen::default(),
             restarts: 0,
             is_surveyed: false,
-            void_as_text: false,
         }
         .scan();
         scan.sample()?;

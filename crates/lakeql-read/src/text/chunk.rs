@@ -3,8 +3,6 @@
 use std::ops::{BitOr, Range};
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::utf8::{is_mostly_valid, mask_invalid};
 use crate::cells::cell::{Cell, Column, Records};
 use crate::cells::column::ColumnBuilder;
@@ -16,6 +14,7 @@ use crate::decoded::Decoded;
 use crate::error::ReadError;
 use crate::evidence::Evidence;
 use crate::fault::{Malformed, Position, RowFault};
+use crate::json::envelope::lacks;
 use crate::json::tokenizer::{self as json, RecordStyle};
 use crate::options::ReadOptions;
 use crate::shape::Shape;
@@ -210,17 +209,11 @@ impl TextChunk {
 
     pub(crate) fn lacks(&self, row: usize, field: &str) -> bool {
         let Grammar::Json(style) = &self.grammar else { return false };
-        let Ok(record @ Value::Object(_)) = serde_json::from_str(&self.raw_record(row)) else {
-            return false;
-        };
-        let is_absent = |record: &Value| {
-            let nested = field.split('.').try_fold(record, |value, key| match value {
-                Value::Null => Some(value),
-                _ => value.get(key),
-            });
-            record.get(field).or(nested).is_none()
-        };
-        is_absent(&record) && (*style != RecordStyle::Features || is_absent(&record["properties"]))
+        let span = &self.spans[row];
+        let record = &self.padded[span.start as usize..span.end as usize];
+        let is_property =
+            || *style == RecordStyle::Features && !lacks(record, &format!("properties.{field}"));
+        record.starts_with(b"{") && lacks(record, field) && !is_property()
     }
 
     pub(crate) fn raw_record(&self, row: usize) -> String {

@@ -28,7 +28,7 @@ impl Geometries {
             column.retain(|key, _| ["encoding", "crs", "edges", "epoch"].contains(&key.as_str()));
             column.insert("geometry_types".into(), json!([]));
             let column = Value::Object(column);
-            if meaning(self.columns.entry(&name).or_insert(column.clone())) != meaning(&column) {
+            if !is_same_geometry(self.columns.entry(&name).or_insert(column.clone()), &column) {
                 return Err(name);
             }
             if geo["primary_column"] == **stored {
@@ -44,7 +44,12 @@ impl Geometries {
     }
 }
 
-/// Equal for columns that can be one. Writers describe one reference system in different words.
+/// Whether two columns of GeoParquet's metadata have one encoding and one reference system.
+pub fn is_same_geometry(one: &Value, other: &Value) -> bool {
+    meaning(one) == meaning(other)
+}
+
+/// Writers describe one reference system in different words.
 fn meaning(column: &Value) -> [Value; 4] {
     let crs = match column.get("crs") {
         None => json!("EPSG:4326"),
