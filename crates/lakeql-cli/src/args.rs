@@ -59,7 +59,7 @@ pub(crate) enum Command {
     Compact(Box<Compact>),
     /// Finish a committed load, and remove abandoned staging
     Recover(Recover),
-    /// Bring a Trino catalog in step with a table, or print the statements
+    /// Bring Trino or Glue in step with a table, or print the statements
     Register(Register),
     /// Publish the tickets of `write --stage-only` as one load
     Commit(Commit),
@@ -83,7 +83,7 @@ pub(crate) struct Common {
     /// The URL of an S3-compatible or Azure server
     #[arg(long, value_name = "URL")]
     pub(crate) endpoint: Option<String>,
-    /// The S3 region
+    /// The region of S3 and Glue
     #[arg(long)]
     pub(crate) region: Option<String>,
     /// Print the result as one JSON object
@@ -157,7 +157,7 @@ pub(crate) struct Partitions {
     /// Partition by a column, derived in Spark SQL if EXPR is given; repeatable
     #[arg(long, value_name = "NAME[=EXPR]", value_parser = values::partition_column)]
     pub(crate) partition_column: Vec<PartitionColumn>,
-    /// Date and Z2 schemes, such as daily or hourly,z2-4bit
+    /// Date and map schemes, such as daily, hourly,z2-4bit or xz2-10bit
     #[arg(long)]
     pub(crate) scheme: Option<String>,
     /// The scheme's date column
@@ -329,8 +329,11 @@ pub(crate) struct CatalogArgs {
     /// The Trino server; TRINO_USER, TRINO_PASSWORD, TRINO_TOKEN and TRINO_CA_FILE apply
     #[arg(long, value_name = "URL")]
     pub(crate) trino: Option<String>,
-    /// The table's name in the catalog
-    #[arg(long, value_name = "CATALOG.SCHEMA.NAME")]
+    /// Use the AWS Glue Data Catalog; credentials and region are found as for S3
+    #[arg(long, conflicts_with = "trino")]
+    pub(crate) glue: bool,
+    /// The table's name: CATALOG.SCHEMA.NAME in Trino, DATABASE.NAME in Glue
+    #[arg(long, value_name = "NAME")]
     pub(crate) table: Option<String>,
 }
 

@@ -71,7 +71,7 @@ async fn commit(args: &Commit, file: &ConfigFile) -> Result<(), Failure> {
     options.load_id = args.load_id.clone();
     options.allow_empty = args.allow_empty;
     options.widen = args.widen;
-    options.catalog = settings::catalog(&args.catalog, file)?;
+    options.catalog = settings::catalog(&args.catalog, &args.common, file).await?;
     let report = supervised(&options.control.clone(), table.commit(&tickets, options)).await??;
     output::report(&report, args.common.json, start.elapsed());
     Ok(())
@@ -149,7 +149,7 @@ async fn compact(args: &Compact, file: &ConfigFile) -> Result<(), Failure> {
     options.column_types = args.types.clone();
     options.files = settings::file_options(&args.files);
     options.dry_run = args.dry_run;
-    options.catalog = settings::catalog(&args.catalog, file)?;
+    options.catalog = settings::catalog(&args.catalog, &args.on.common, file).await?;
     let table = open(&args.on, file).await?;
     // Feeds take no new types, and must not fail the command after the table has changed.
     for part in if args.types.is_empty() { table.parts().await? } else { vec![table] } {
@@ -177,10 +177,10 @@ async fn register(args: &Register, file: &ConfigFile) -> Result<(), Failure> {
         let name = printed_name(&table, args)?;
         let statements = table.registration_statements(&name, engine.into()).await?;
         ("statements", statements.iter().map(|statement| format!("{statement};")).collect())
-    } else if let Some(catalog) = settings::catalog(&args.catalog, file)? {
+    } else if let Some(catalog) = settings::catalog(&args.catalog, &args.on.common, file).await? {
         ("tables_registered", table.register(&catalog).await?)
     } else {
-        return usage("give --trino URL and --table CATALOG.SCHEMA.NAME, or --print");
+        return usage("give --table with --trino URL or --glue, or give --print");
     };
     Ok(output::list(args.on.common.json, key, &lines, lines.iter().cloned())?)
 }

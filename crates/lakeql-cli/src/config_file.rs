@@ -17,10 +17,11 @@ use crate::failure::{Failure, first_paragraph};
 use crate::values::Parsed;
 
 /// What a command other than `write` takes from the file.
-const SHARED_FLAGS: [&str; 6] = ["source", "endpoint", "region", "trino", "table", "dry-run"];
+const SHARED_FLAGS: [&str; 7] =
+    ["source", "endpoint", "region", "trino", "glue", "table", "dry-run"];
 /// The options of a scheme that have no flag. They may also stand outside `options`.
-const SCHEME_OPTIONS: [&str; 5] =
-    ["datetime-format", "step-unit", "step", "z2-resolution", "leaf-storage"];
+const SCHEME_OPTIONS: [&str; 6] =
+    ["datetime-format", "step-unit", "step", "z2-resolution", "xz2-resolution", "leaf-storage"];
 /// The keys that are no flag of `write`, as the sources of their names spell them.
 const OWN_KEYS: [&str; 8] = [
     "loadStrategy",
@@ -52,7 +53,7 @@ pub(crate) struct ConfigFile {
     pub(crate) partition_columns: Vec<PartitionColumn>,
     pub(crate) added_columns: Vec<DerivedColumn>,
     pub(crate) json_schema: Option<Value>,
-    /// Whether `--table` comes from the file, where it may stand ready for loads with `--trino`.
+    /// Whether `--table` comes from the file, where it may stand ready for loads with a catalog.
     pub(crate) has_table: bool,
     flags: Vec<OsString>,
 }
@@ -67,7 +68,8 @@ struct ColumnEntry {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct TableEntry {
-    catalog: String,
+    catalog: Option<String>,
+    #[serde(alias = "database")]
     schema: String,
     table_name: String,
 }
@@ -200,8 +202,9 @@ impl ConfigFile {
             })
         };
         let is_set_aside = |long: &str| {
-            PARTITIONINGS.concat().contains(&long)
-                && PARTITIONINGS.iter().any(|kind| is_given(kind[0]) && !kind.contains(&long))
+            matches!(long, "trino" | "glue") && (is_given("trino") || is_given("glue"))
+                || PARTITIONINGS.concat().contains(&long)
+                    && PARTITIONINGS.iter().any(|kind| is_given(kind[0]) && !kind.contains(&long))
         };
 
         let mut file = Self::default();
@@ -241,6 +244,9 @@ impl ConfigFile {
         if !has("z2") {
             options.z2_resolution = None;
         }
+        if !has("xz2") {
+            options.xz2_resolution = None;
+        }
     }
 
     /// Takes a key that is no flag. Otherwise returns the value for the flag.
@@ -273,7 +279,8 @@ impl ConfigFile {
             }
             "table" if value.is_object() => {
                 let TableEntry { catalog, schema, table_name } = serde_json::from_value(value)?;
-                return Ok(Some(format!("{catalog}.{schema}.{table_name}").into()));
+                let parts = Vec::from_iter(catalog.into_iter().chain([schema, table_name]));
+                return Ok(Some(parts.join(".").into()));
             }
             _ => return Ok(Some(value)),
         }

@@ -115,7 +115,7 @@ fn finishing_command(command: &Command) -> Option<String> {
         ("region", &common.region),
     ];
     // Registering also finishes the publishing.
-    let verb = if catalog.trino.is_some() {
+    let verb = if catalog.trino.is_some() || catalog.glue {
         flags.extend([("trino", &catalog.trino), ("table", &catalog.table)]);
         "register"
     } else {
@@ -123,6 +123,7 @@ fn finishing_command(command: &Command) -> Option<String> {
     };
     let mut words = vec![format!("lakeql {verb}")];
     words.extend(location.map(shell_word));
+    words.extend(catalog.glue.then(|| "--glue".to_owned()));
     for (flag, value) in flags {
         words.extend(value.as_deref().map(|value| format!("--{flag} {}", shell_word(value))));
     }

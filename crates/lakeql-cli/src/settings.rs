@@ -77,7 +77,7 @@ pub(crate) async fn write_config(
     config.rejects = args.reading.rejects.clone();
     config.files = file_options(&args.files);
     config.files.max_partitions = args.guards.max_partitions.unwrap_or(config.files.max_partitions);
-    config.catalog = catalog(&args.catalog, file)?;
+    config.catalog = catalog(&args.catalog, &args.common, file).await?;
     Ok(config)
 }
 
@@ -161,15 +161,25 @@ pub(crate) fn file_options(args: &Files) -> FileOptions {
     options
 }
 
-pub(crate) fn catalog(args: &CatalogArgs, file: &ConfigFile) -> Result<Option<Catalog>, Failure> {
-    match (&args.trino, &args.table) {
+#[cfg_attr(not(feature = "glue"), expect(unused_variables))]
+pub(crate) async fn catalog(
+    args: &CatalogArgs,
+    common: &Common,
+    file: &ConfigFile,
+) -> Result<Option<Catalog>, Failure> {
+    match (&args.trino, args.glue, &args.table) {
         #[cfg(feature = "trino")]
-        (Some(url), Some(name)) => Ok(Some(Catalog::trino(url, name)?)),
+        (Some(url), _, Some(name)) => Ok(Some(Catalog::trino(url, name)?)),
         #[cfg(not(feature = "trino"))]
-        (Some(_), Some(_)) => usage("this lakeql was built without the feature `trino`"),
-        (Some(_), None) => usage("--trino needs --table CATALOG.SCHEMA.NAME"),
-        (None, Some(_)) if !file.has_table => usage("--table needs --trino URL"),
-        (None, _) => Ok(None),
+        (Some(_), _, Some(_)) => usage("this lakeql was built without the feature `trino`"),
+        #[cfg(feature = "glue")]
+        (_, true, Some(name)) => Ok(Some(Catalog::glue(name, common.region.as_deref()).await?)),
+        #[cfg(not(feature = "glue"))]
+        (_, true, Some(_)) => usage("this lakeql was built without the feature `glue`"),
+        (Some(_), _, None) => usage("--trino needs --table CATALOG.SCHEMA.NAME"),
+        (_, true, None) => usage("--glue needs --table DATABASE.NAME"),
+        (.., Some(_)) if !file.has_table => usage("--table needs --trino URL or --glue"),
+        _ => Ok(None),
     }
 }
 

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use arrow_schema::Schema;
 
 use crate::definition_error::DefinitionError;
@@ -176,7 +178,22 @@ impl TableDefinition {
         location::join(&self.location, &partition.directory.clone().unwrap_or_else(from_values))
     }
 
+    /// With its own location a partition can have any name, so it gets the one that the catalog lists
+    /// it under: whichever way a caller spells a number, it is one partition.
+    pub(crate) fn registered_values(&self, partition: &Partition) -> Vec<String> {
+        let is_by_location = self.layout == PartitionLayout::ByLocation;
+        let values = self.partition_columns.iter().zip(partition.stored_values());
+        let values = values.map(|(key, value)| match value.parse::<i64>() {
+            Ok(number) if is_by_location && key.data_type.integer_bits().is_some() => {
+                number.to_string()
+            }
+            _ => value.to_owned(),
+        });
+        values.collect()
+    }
+
     pub(crate) fn validate_partitions(&self, all: &[Partition]) -> Result<(), DefinitionError> {
+        let mut directories = HashMap::new();
         for partition in all {
             let (columns, values) = (self.partition_columns.len(), partition.values.len());
             if columns != values {
@@ -185,6 +202,12 @@ impl TableDefinition {
             }
             if self.layout == PartitionLayout::ByLocation || partition.directory.is_some() {
                 location::validate(&self.location_of(partition))?;
+            }
+            if let Some(one) = partition.directory()
+                && let Some(other) = directories.insert(self.registered_values(partition), one)
+                && one != other
+            {
+                return Err(DefinitionError::SameValues { one: one.into(), other: other.into() });
             }
         }
         Ok(())

@@ -44,6 +44,16 @@ pub enum DefinitionError {
     /// HiveQL has no way to register a Delta table.
     #[error("{0} is a Delta table, for which there are statements only for Trino and Spark")]
     DeltaInHive(String),
+    /// Two directories spell the same partition, so a catalog would show the rows of only one.
+    #[error(
+        "{one:?} and {other:?} are one partition to a catalog; move the files into one of them"
+    )]
+    SameValues {
+        /// One directory.
+        one: String,
+        /// The other.
+        other: String,
+    },
     /// A partition does not have one value for each partition column.
     #[error("table {table} has {columns} partition columns, but a partition has {values} values")]
     PartitionValues {

@@ -55,6 +55,6 @@ pub use spelling::{Dialect, Spelling, normal_form};
 #[cfg_attr(docsrs, doc(cfg(feature = "arrow")))]
 pub use {
     arrow_array,
-    batch::{BatchGrouper, Groups, geometries_to_wkb, geometries_to_wkb as points_to_wkb},
+    batch::{BatchGrouper, Groups, geometries_to_wkb},
 };
 pub use {chrono, serde_json, uuid};

@@ -179,7 +179,7 @@ impl fmt::Display for LoadStrategy {
 pub enum PartitionBy {
     /// Off, by the load's time, by a date field, or by custom segments.
     Mode(PartitioningConfig),
-    /// Date and Z2 schemes.
+    /// Date, Z2 and XZ2 schemes.
     Scheme(SchemeConfig),
     /// Columns, which may be derived.
     Columns(Vec<PartitionColumn>),

@@ -34,3 +34,14 @@ fn a_committed_load_that_cannot_be_registered_exits_with_3() {
     fail(lake.load("v\n1", &flags), 3, &["Access Denied", "lakeql register"]);
     assert_eq!(lake.rows("v"), ["1"]);
 }
+
+#[test]
+fn glue_needs_a_name_of_two_parts_and_no_other_catalog() {
+    for (flags, word) in [
+        ("--glue", "DATABASE.NAME"),
+        ("--glue --table hive.shop.orders", "DATABASE.NAME"),
+        ("--glue --trino http://127.0.0.1:1 --table shop.orders", "--trino"),
+    ] {
+        Lake::new().refuse("v\n1", flags, 2, &[word]);
+    }
+}

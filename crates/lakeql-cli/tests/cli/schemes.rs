@@ -87,6 +87,26 @@ fn wkb_points_reach_the_corners_of_the_world() {
 }
 
 #[test]
+fn every_form_of_a_polygon_is_found() {
+    let ring = "[[-10,-10],[30,-10],[30,30.0],[-10,-10]]";
+    for input in [
+        r#"{"g":"POLYGON((-10 -10,30 -10,30 30,-10 -10))"}"#.to_owned(),
+        format!(r#"{{"g":{{"type":"Polygon","coordinates":[{ring}]}}}}"#),
+        format!(
+            r#"{{"g":{{"type":"Polygon","coordinates":[{ring}]}}}}
+               {{"g":{{"type":"LineString","coordinates":{ring}}}}}
+               {{"g":{{"type":"GeometryCollection","geometries":[{{"type":"MultiPoint","coordinates":{ring}}}]}}}}"#
+        ),
+    ] {
+        assert_eq!(
+            Lake::with(&input, "--scheme xz2-10bit").layout(),
+            ["0257_0000.parquet"],
+            "{input}"
+        );
+    }
+}
+
+#[test]
 fn an_added_column_can_be_the_only_date() {
     let flags = "--scheme daily --add-column t=timestamp_seconds(s) --add-column by=__updated_by";
     assert_eq!(Lake::with("s\n1700000000", flags).layout(), ["2023/11/14_0000.parquet"]);
@@ -96,7 +116,8 @@ fn an_added_column_can_be_the_only_date() {
 fn bad_points_and_unclear_attributes_are_refused() {
     for (input, scheme, status, word) in [
         ("geom\nPOINT (38 -122)", "z2-2bit", 1, "-122"),
-        (r#"{"geom":"LINESTRING (0 0,1 1)"}"#, "z2-2bit", 1, "LINESTRING"),
+        (r#"{"geom":"LINESTRING (0 0,1 1)"}"#, "z2-2bit", 1, "xz2"),
+        (r#"{"geom":"POLYGON ((0 0,1 0,1 1))"}"#, "xz2", 1, "closed"),
         ("p,q\nPOINT(1 1),POINT(2 2)", "z2-2bit", 2, r#"["p", "q"]"#),
         ("a,b\n2020-01-01,2020-01-02", "daily", 2, r#"["a", "b"]"#),
         ("a\n1", "daily", 2, "--dtg-attribute"),

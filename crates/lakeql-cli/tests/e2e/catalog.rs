@@ -8,7 +8,7 @@ use lakeql_pipeline::hive::*;
 use lakeql_pipeline::{Catalog, Table};
 use serde_json::json;
 
-use crate::lake::{Lake, QUERYABLE, Store, fails, setting, succeeds};
+use crate::lake::{Lake, QUERYABLE, Store, fails, python, setting, succeeds};
 
 const APPEND: &str = "append --partition-column k TRINO";
 
@@ -132,6 +132,47 @@ fn a_dropped_table_comes_back_whole() {
     assert_eq!(lake.query("SELECT id FROM {t}"), ["1", "2"]);
 }
 
+#[test]
+#[ignore = "needs servers"]
+fn partitions_that_are_emptied_or_gone_are_dropped() {
+    let partitions =
+        |lake: &Lake| lake.query(&format!(r#"SELECT k FROM hive.{}."t$partitions""#, lake.id));
+    for store in QUERYABLE {
+        let lake = Lake::on(store);
+        lake.write("id,k\n1,a\n2,b\n", &format!("{APPEND} --table-format bare"));
+        lake.write("id,k\n3,b\n4,c\n", "full_load TRINO");
+        assert_eq!(partitions(&lake), ["b", "c"]);
+    }
+    let lake = Lake::on(Store::Disk);
+    lake.write("id,k\n1,a\n2,b\n", APPEND);
+    std::fs::remove_dir_all(lake.directory.join("all.parquet/k=a")).unwrap();
+    lake.run("register TABLE TRINO");
+    assert_eq!(lake.query("SELECT id FROM {t}"), ["2"]);
+}
+
+#[test]
+#[ignore = "needs servers"]
+fn directories_in_another_tools_spelling_are_registered_by_location() {
+    let lake = Lake::on(Store::Disk);
+    let script = "import sys, pyarrow as pa, pyarrow.parquet as pq\n\
+        pq.write_to_dataset(pa.table({'City': ['Köln Süd'], 's': [{'a': 1}]}), sys.argv[1], ['City'])";
+    python(script, &[&lake.location]);
+    lake.write(r#"{"City":"São Paulo","s":{"a":2}}"#, "append TRINO");
+    lake.write(r#"{"City":"Oslo","s":{"a":3,"b":4}}"#, "append TRINO");
+    assert_eq!(lake.query("SELECT s.a, city FROM {t}"), ["1|Köln Süd", "2|São Paulo", "3|Oslo"]);
+}
+
+#[test]
+#[ignore = "needs servers"]
+fn a_new_type_without_the_catalog_is_noted() {
+    let lake = Lake::on(Store::Disk);
+    lake.write("id,k\n1,a\n", APPEND);
+    let notes = lake.run("compact TABLE --type id=double")["notes"].to_string();
+    assert!(notes.contains("queries of") && notes.contains("lakeql register"), "{notes}");
+    lake.run("register TABLE TRINO");
+    assert_eq!(lake.query("SELECT id FROM {t}"), ["1.0"]);
+}
+
 /// A client that lets a whole other load pass before its first statement.
 struct Overtaken {
     client: TrinoClient,
@@ -153,7 +194,7 @@ async fn a_slow_writer_does_not_bring_back_old_columns() {
     lake.write("old\n1\n", "full_load");
     let slow = Overtaken {
         client: TrinoClient::from_env(&setting("LAKEQL_E2E_TRINO")).unwrap(),
-        by: Mutex::new(Some(lake.load("new\n2\n", "full_load TRINO"))),
+        by: Mutex::new(Some(lake.load("new\n2\n", "full_load --allow-new-schema TRINO"))),
     };
     let catalog = Catalog::new(HiveTableManager::new(Arc::new(slow)), lake.name.parse().unwrap());
     Table::open(&lake.location).await.unwrap().register(&catalog).await.unwrap();

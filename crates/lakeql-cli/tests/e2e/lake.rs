@@ -69,11 +69,13 @@ impl Lake {
         file.keep().unwrap().1
     }
 
-    /// `lakeql` with the words of `line`, where `TABLE` stands for the location and `TRINO` for the
-    /// catalog's flags.
+    /// `lakeql` with the words of `line`, where `TABLE` stands for the location and `TRINO` or `GLUE`
+    /// for a catalog's flags.
     pub(crate) fn command(&self, line: &str) -> Command {
+        let in_glue = format!("{}.t", self.id);
         let words = line.split_whitespace().flat_map(|word| match word {
             "TRINO" => vec!["--trino", &self.trino, "--table", &self.name],
+            "GLUE" => vec!["--glue", "--table", &in_glue],
             "TABLE" => vec![&*self.location],
             word => vec![word],
         });
@@ -143,6 +145,16 @@ fn walk(path: &Path) -> Vec<PathBuf> {
     }
     let entries = fs::read_dir(path).into_iter().flatten().flatten();
     entries.flat_map(|entry| walk(&entry.path())).collect()
+}
+
+/// The sorted lines that a script prints, in the Python that has boto3 and GeoPandas.
+#[track_caller]
+pub(crate) fn python(script: &str, arguments: &[&str]) -> Vec<String> {
+    let mut python = Command::new(setting("LAKEQL_E2E_PYTHON"));
+    python.args(["-c", script]).args(arguments).env("AWS_DEFAULT_REGION", setting("AWS_REGION"));
+    let output = python.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    sorted(String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned))
 }
 
 pub(crate) fn sorted(items: impl IntoIterator<Item = String>) -> Vec<String> {

@@ -1,8 +1,10 @@
-//! The command against real MinIO, Azurite and Trino. Run it with `cargo xtask e2e`.
+//! The command against real MinIO, Azurite, Trino and moto. Run it with `cargo xtask e2e`.
 
 mod catalog;
 mod commit;
 mod delta;
+mod geometries;
+mod glue;
 mod lake;
 mod layouts;
 mod readers;

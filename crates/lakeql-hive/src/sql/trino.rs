@@ -232,22 +232,8 @@ fn call(procedure: &str, name: &TableName, arguments: &str) -> String {
 }
 
 fn keys_and_values(table: &TableDefinition, partition: &Partition) -> String {
-    let values = registered_values(table, partition).into_iter().map(|value| literal(&value));
+    let values = table.registered_values(partition).into_iter().map(|value| literal(&value));
     format!("{}, ARRAY[{}]", key_names(table), comma_separated(values))
-}
-
-/// With its own location a partition can have any name, so it gets the one that the catalog lists
-/// it under: whichever way a caller spells a number, it is one partition.
-pub(crate) fn registered_values(table: &TableDefinition, partition: &Partition) -> Vec<String> {
-    let is_by_location = table.layout() == PartitionLayout::ByLocation;
-    let values = table.partition_columns().iter().zip(partition.stored_values());
-    let values = values.map(|(key, value)| match value.parse::<i64>() {
-        Ok(number) if is_by_location && key.data_type.integer_bits().is_some() => {
-            number.to_string()
-        }
-        _ => value.to_owned(),
-    });
-    values.collect()
 }
 
 fn key_names(table: &TableDefinition) -> String {

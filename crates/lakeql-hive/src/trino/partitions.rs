@@ -73,8 +73,8 @@ pub(super) async fn add_all(
     let mut known = list(catalogs, name).await?;
     let all = read_source(table, source).await?;
     add(catalogs, table, &all).await?;
-    let wanted: HashSet<_> = all.iter().map(|each| sql::registered_values(table, each)).collect();
-    known.retain(|each| !wanted.contains(&sql::registered_values(table, each)));
+    let wanted: HashSet<_> = all.iter().map(|each| table.registered_values(each)).collect();
+    known.retain(|each| !wanted.contains(&table.registered_values(each)));
     Ok(known)
 }
 

@@ -119,3 +119,22 @@ ALTER TABLE `s`.`it's` ADD IF NOT EXISTS PARTITION (`K` = 'x\'\u000A', `m` = '03
     assert!(table.statements(Dialect::Trino, &[partition(&["one value"])]).is_err());
     assert!(table.statements(Dialect::Trino, &[partition(&["..", "1"])]).is_err());
 }
+
+#[test]
+fn two_spellings_of_one_partition_are_refused() {
+    let table = TableDefinition::new("c.s.t".parse().unwrap(), "/t", vec![bigint("id")]).unwrap();
+    let table = table.partitioned_by(vec![bigint("m")], PartitionLayout::ByLocation).unwrap();
+    let spellings = ["3", "03"].map(|month| partition(&[month]).at(format!("m={month}")));
+    let refused = table.statements(Dialect::Trino, &spellings);
+    assert!(matches!(refused, Err(DefinitionError::SameValues { .. })), "{refused:?}");
+}
+
+#[test]
+fn a_delta_table_is_registered_by_its_location() {
+    let table = TableDefinition::new("c.s.t".parse().unwrap(), "/t", vec![bigint("id")]).unwrap();
+    let table = table.partitioned_by(vec![bigint("m")], PartitionLayout::DeltaLog).unwrap();
+    let last = |dialect| table.statements(dialect, &[]).map(|mut all| all.pop().unwrap());
+    assert_eq!(last(Dialect::Trino).unwrap(), r#"CALL "c".system.register_table('s', 't', '/t')"#);
+    assert!(last(Dialect::Spark).unwrap().ends_with("`s`.`t` USING DELTA LOCATION '/t'"));
+    assert!(last(Dialect::Hive).is_err());
+}

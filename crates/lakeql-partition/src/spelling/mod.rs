@@ -39,6 +39,11 @@ impl Spelling {
         self.dialect
     }
 
+    /// Whether every key is written as the layout has it, in lower case and without escapes.
+    pub fn has_plain_keys(&self) -> bool {
+        self.keys.iter().all(|key| normal_key(&key.written) == key.written)
+    }
+
     pub(crate) fn is_default(&self) -> bool {
         *self == Self::default()
     }

@@ -5,7 +5,7 @@ use arrow_array::types::{Float64Type, Int8Type};
 use arrow_array::*;
 use arrow_schema::Field;
 use chrono::DateTime;
-use lakeql_partition::{Groups, Layout, Point, Reason, points_to_wkb};
+use lakeql_partition::{Groups, Layout, Point, Reason, geometries_to_wkb};
 use proptest::option::weighted;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -93,7 +93,7 @@ fn geojson_structs_are_points() {
         vec![("type", array(kinds)), ("coordinates", array(coordinates))],
         vec![true, true, false],
     );
-    let wkb = points_to_wkb(&geom);
+    let wkb = geometries_to_wkb(&geom);
     assert_eq!(
         wkb.iter().map(|bytes| bytes.and_then(Point::from_wkb)).collect::<Vec<_>>(),
         [Point::from_text("POINT(-75 38)"), None, None]

@@ -3,7 +3,7 @@
 use arrow_array::{Array, ArrayRef};
 use lakeql_partition::{
     Layout, Partitioning, PartitioningConfig, PartitioningFormat, SchemeConfig, Segment, Source,
-    Transform, directory_key, points_to_wkb,
+    Transform, directory_key, geometries_to_wkb,
 };
 use lakeql_table::{Column, ColumnNames, Role, key_column};
 
@@ -58,7 +58,7 @@ pub(super) fn fields(layout: &Layout) -> Vec<String> {
 }
 
 fn is_spatial(segment: &Segment) -> bool {
-    matches!(segment.transform, Transform::Z2 { .. })
+    segment.transform.is_spatial()
 }
 
 /// The column that holds the geometries, unless they are two numbers.
@@ -122,12 +122,12 @@ pub(super) fn of_scheme(
     }
     if scheme.needs_geometry() && scheme.options.geom_attribute.is_none() {
         scheme.options.geom_attribute =
-            Some(saved(true).map_or_else(|| candidates()?.point(), Ok)?);
+            Some(saved(true).map_or_else(|| candidates()?.geometry(), Ok)?);
     }
     Ok(scheme.layout()?)
 }
 
-/// The columns from which a scheme takes the date and the point that it does not name.
+/// The columns from which a scheme takes the date and the geometry that it does not name.
 pub(super) struct Candidates {
     pub(super) columns: Vec<Column>,
     pub(super) mode: ColumnNames,
@@ -143,16 +143,16 @@ impl Candidates {
         self.choose(&["dtg"], dates.collect(), "date", Setting::DtgAttribute)
     }
 
-    fn point(&self) -> Result<String, PipelineError> {
-        let mut points: Vec<String> = (self.columns.iter().zip(&self.sample))
-            .filter(|(_, array)| points_to_wkb(array).null_count() < array.len())
+    fn geometry(&self) -> Result<String, PipelineError> {
+        let mut found: Vec<String> = (self.columns.iter().zip(&self.sample))
+            .filter(|(_, array)| geometries_to_wkb(array).null_count() < array.len())
             .map(|(column, _)| column.source.clone())
             .collect();
         let pair = self
             .called(&["lon", "lng", "long", "longitude"])
             .zip(self.called(&["lat", "latitude"]));
-        points.extend(pair.map(|(longitude, latitude)| format!("{longitude},{latitude}")));
-        self.choose(&["geom", "geometry"], points, "point", Setting::GeomAttribute)
+        found.extend(pair.map(|(longitude, latitude)| format!("{longitude},{latitude}")));
+        self.choose(&["geom", "geometry"], found, "geometry", Setting::GeomAttribute)
     }
 
     fn called(&self, names: &[&str]) -> Option<String> {

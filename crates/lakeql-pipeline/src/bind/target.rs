@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, new_null_array};
+use arrow_array::{Array, ArrayRef, RecordBatch, new_null_array};
 use arrow_schema::{DataType, Field, Fields, Metadata, Schema};
 use foldhash::HashMap;
 use lakeql_parquet::Output;
-use lakeql_partition::{PartitionPath, Partitioner, points_to_wkb};
+use lakeql_partition::{PartitionPath, Partitioner, geometries_to_wkb};
 use lakeql_read::RowFault;
 use lakeql_table::{Column, DatasetChange, stored_fields};
 
@@ -168,11 +168,18 @@ impl Target {
     /// Those of the conformed columns that go into the files.
     pub(crate) fn stored_arrays(&self, conformed: &[ArrayRef]) -> Vec<ArrayRef> {
         let column = |&place: &usize| match &conformed[place] {
-            points if self.geometry == Some(place) && points.data_type() != &DataType::Binary => {
-                Arc::new(points_to_wkb(points))
-            }
+            array if self.geometry == Some(place) => as_wkb(array),
             array => array.clone(),
         };
         self.stored_places.iter().map(column).collect()
     }
+}
+
+/// Binary values are converted too, since GeoParquet does not allow PostGIS's extensions. They stay
+/// as they are if that would lose one, which can happen when another tool's file is compacted.
+fn as_wkb(geometries: &ArrayRef) -> ArrayRef {
+    let wkb = geometries_to_wkb(geometries);
+    let is_kept =
+        geometries.data_type() == &DataType::Binary && wkb.null_count() > geometries.null_count();
+    if is_kept { geometries.clone() } else { Arc::new(wkb) }
 }

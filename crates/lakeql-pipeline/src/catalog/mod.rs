@@ -1,20 +1,22 @@
-//! Keeps a Hive catalog in step with a table.
+//! Keeps a catalog in step with a table.
 
+#[cfg(feature = "glue")]
+mod aws;
 mod registrations;
+mod update;
 mod view;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use lakeql_hive::{
-    Dialect, HiveTableManager, Partition, PartitionLayout, S3Scheme, TableChange, TableDefinition,
-    TableName, build_external_location,
+    Dialect, HiveTableManager, PartitionLayout, S3Scheme, TableChange, TableName,
+    build_external_location,
 };
 use lakeql_table::schema::type_changes;
-use lakeql_table::{
-    Access, Action, Change, Definition, Entry, Head, Log, OpenTable, Role, TableFormat,
-};
+use lakeql_table::{Access, Action, Change, Definition, Entry, Head, Log, OpenTable, TableFormat};
 
 pub(crate) use self::registrations::Registrations;
+use self::update::Update;
 use self::view::{View, views};
 use crate::error::PipelineError;
 use crate::remedy::{Note, Upkeep};
@@ -23,7 +25,7 @@ use crate::table::Table;
 
 /// A catalog, and a table's name in it.
 ///
-/// A table with only `latest.parquet/` or only `all.parquet/` gets the name itself. One with both
+/// A table with one dataset gets the name itself. One with `latest.parquet/` and `all.parquet/`
 /// gets `NAME_latest` and `NAME_all`, and a feed `NAME_v1`, `NAME_v2` and so on.
 #[derive(Clone, Debug)]
 pub struct Catalog {
@@ -48,6 +50,18 @@ impl Catalog {
         Ok(Self::new(HiveTableManager::new(std::sync::Arc::new(client)), name))
     }
 
+    /// The table `DATABASE.NAME` of the AWS Glue Data Catalog. The credentials, the endpoint and,
+    /// unless it is given, the region are found as AWS's own tools find them.
+    #[cfg(feature = "glue")]
+    #[cfg_attr(docsrs, doc(cfg(feature = "glue")))]
+    pub async fn glue(name: &str, region: Option<&str>) -> Result<Self, PipelineError> {
+        use crate::error::InvalidSetting;
+        let name = TableName::parse_in_database(name).map_err(InvalidSetting::value)?;
+        let glue = aws::glue_config(region).await.and_then(lakeql_hive::GlueMetastore::new);
+        let glue = std::sync::Arc::new(glue.map_err(InvalidSetting::value)?);
+        Ok(Self::new(HiveTableManager::over(glue), name))
+    }
+
     /// The table's name, and the server that it is on.
     fn identity(&self) -> (String, String) {
         (self.name.to_string(), self.manager.server().to_owned())
@@ -64,12 +78,6 @@ impl Catalog {
         Ok(self.manager.check_access(&self.name, layout).await?)
     }
 
-    fn location(&self, table: &Table, view: &View<'_>) -> Result<String, PipelineError> {
-        Ok(self
-            .manager
-            .build_external_location(&table.storage.url(), &view.dataset.role.directory())?)
-    }
-
     /// Fails, before the commit, where the catalog could not show the load after it.
     pub(crate) async fn check_tables(
         &self,
@@ -80,14 +88,12 @@ impl Catalog {
     ) -> Result<(), PipelineError> {
         let mut after = before.clone();
         change.datasets.iter().for_each(|part| after.put(part.dataset.clone()));
-        for view in views(&after, format)
-            .iter()
-            .filter(|view| after.latest(&view.dataset.role) == Some(view.dataset))
-        {
-            let definition =
-                view.definition(self.name.with_suffix(&view.suffix)?, self.location(table, view)?)?;
-            if view.partition_layout() == PartitionLayout::ByLocation {
-                self.manager.check_access(definition.name(), view.partition_layout()).await?;
+        let is_current = |view: &View<'_>| after.latest(&view.dataset.role) == Some(view.dataset);
+        for view in views(&after, format).into_iter().filter(is_current) {
+            let name = self.name.with_suffix(&view.suffix)?;
+            let definition = view.definition(name, view.location(&self.manager, table)?)?;
+            if definition.layout() == PartitionLayout::ByLocation {
+                self.manager.check_access(definition.name(), definition.layout()).await?;
             }
             self.manager.find_table_at(definition.name(), definition.location()).await?;
         }
@@ -101,89 +107,29 @@ impl Catalog {
         log: &dyn Log,
         registrations: &mut Registrations,
         mut head: Head,
-        entry: Option<&Entry>,
+        mut entry: Option<&Entry>,
     ) -> Result<Vec<String>, PipelineError> {
+        let Self { manager, name } = self;
         let shown = registrations.shown_by(&self.identity());
-        let is_in_step = entry.is_some() && shown.is_some_and(|shown| shown + 1 == head.number);
-        let mut changes = self.register_views(table, log, &head, entry, is_in_step).await?;
-        // A slow writer's statements may have undone those of a later one.
-        while changes.values().any(|change| *change != TableChange::Unchanged) {
+        let changes = loop {
+            let is_in_step = entry.is_some() && shown.is_some_and(|shown| shown + 1 == head.number);
+            let update = Update { manager, name, table, log, head: &head, entry, is_in_step };
+            let changes = update.apply().await?;
+            if changes.values().all(|change| *change == TableChange::Unchanged) {
+                break changes;
+            }
+            // A slow writer's changes may have undone those of a later one.
             let newer = log.head(Access::Write, None).await?;
             if newer.definition == head.definition {
-                break;
+                break changes;
             }
-            head = newer;
-            changes = self.register_views(table, log, &head, None, false).await?;
+            (head, entry) = (newer, None);
+        };
+        // Readers of a Delta table follow its log, so its catalog never lags.
+        if log.format(&head) != Some(TableFormat::Delta) {
+            registrations.save(table, self.identity(), head.number).await?;
         }
-        registrations.save(table, self.identity(), head.number).await?;
         Ok(changes.into_keys().collect())
-    }
-
-    /// A failure under one name does not keep the load from showing under the others.
-    /// `is_in_step` says that the catalog shows everything before `entry`.
-    async fn register_views(
-        &self,
-        table: &Table,
-        log: &dyn Log,
-        head: &Head,
-        entry: Option<&Entry>,
-        is_in_step: bool,
-    ) -> Result<BTreeMap<String, TableChange>, PipelineError> {
-        let views = views(&head.definition, log.format(head));
-        // A name given out when the table had one directory stays in step too.
-        let earlier = match views.iter().any(|view| view.suffix == "_all") {
-            true => self.manager.find_table(&self.name).await?,
-            false => None,
-        };
-        let mut outcomes = Vec::new();
-        for view in &views {
-            let added = entry.map(|entry| view.partitions_of(entry)).unwrap_or_default();
-            if view.dataset.role.version().is_some() && is_in_step && added.is_empty() {
-                continue;
-            }
-            let location = self.location(table, view)?;
-            let has_plain_name = earlier.as_ref().is_some_and(|live| live.points_at(&location));
-            let plain_name = has_plain_name.then(|| self.name.clone());
-            for name in [self.name.with_suffix(&view.suffix)?].into_iter().chain(plain_name) {
-                let definition = view.definition(name, location.clone())?;
-                let outcome =
-                    self.register_view((log, head), view, &definition, &added, is_in_step).await;
-                outcomes.push(outcome.map(|change| (definition.name().to_string(), change)));
-            }
-        }
-        outcomes.into_iter().collect()
-    }
-
-    async fn register_view(
-        &self,
-        (log, head): (&dyn Log, &Head),
-        view: &View<'_>,
-        definition: &TableDefinition,
-        added: &[Partition],
-        is_in_step: bool,
-    ) -> Result<TableChange, PipelineError> {
-        let ensured = match view.dataset.role == Role::Snapshot {
-            true => self.manager.ensure_snapshot_table(definition).await,
-            false => self.manager.ensure_table(definition).await,
-        };
-        // Even where a new column is denied, the new rows should show.
-        let shown = async {
-            if is_in_step && !ensured.as_ref().is_ok_and(|change| change.is_new()) {
-                return Ok(self.manager.add_partitions(definition, added).await?);
-            }
-            match view.partition_layout() {
-                PartitionLayout::KeyValue => self.manager.sync_partitions(definition).await?,
-                _ => {
-                    let partitions = view.all_partitions(log, head).await?;
-                    self.manager.add_partitions(definition, &partitions).await?;
-                }
-            }
-            // A sync also succeeds on a server that sees none of the files, so look for one.
-            Ok(self.manager.add_partitions(definition, added.get(..1).unwrap_or_default()).await?)
-        };
-        let shown: Result<(), PipelineError> = shown.await;
-        let change = ensured?;
-        shown.map(|()| change)
     }
 }
 
@@ -209,10 +155,6 @@ pub(crate) async fn after_commit(
                 .notes
                 .push(format!("{} is created by the first load with records", catalog.name).into());
         }
-    }
-    // Readers of a Delta table find its files and columns in its log.
-    if log.format(&Head::after(Some(entry))) == Some(TableFormat::Delta) {
-        return Ok(report);
     }
     let changes_types = change.datasets.iter().any(|part| {
         let base = part.base.as_ref().filter(|base| base.role == part.dataset.role);
@@ -253,7 +195,8 @@ impl Table {
         }
     }
 
-    /// Brings the catalog in step with everything that the table holds. Returns the names there.
+    /// Brings the catalog in step with everything that the table holds, and drops the partitions
+    /// that are gone. Returns the names there.
     pub async fn register(&self, catalog: &Catalog) -> Result<Vec<String>, PipelineError> {
         let OpenTable { log, head, .. } = self.with_datasets(Access::Write).await?;
         let mut registrations = Registrations::read(self).await;
@@ -278,10 +221,12 @@ impl Table {
                 &view.dataset.role.directory(),
                 S3Scheme::default(),
             )?;
-            let script = view
-                .definition(name.with_suffix(&view.suffix)?, location)?
-                .statements(dialect, &view.all_partitions(&*log, &head).await?)?;
-            statements.extend(script);
+            let definition = view.definition(name.with_suffix(&view.suffix)?, location)?;
+            let partitions = match definition.layout() {
+                PartitionLayout::ByLocation => view.all_partitions(&*log, &head).await?,
+                _ => Vec::new(),
+            };
+            statements.extend(definition.statements(dialect, &partitions)?);
         }
         // The scripts share their settings and their schema.
         let mut seen = HashSet::new();

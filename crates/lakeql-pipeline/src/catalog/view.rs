@@ -1,27 +1,30 @@
 //! A table's data directories, as a catalog sees them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use arrow_schema::Schema;
 use lakeql_hive::{
-    Column as HiveColumn, HiveType, Partition, PartitionLayout, TableDefinition, TableName,
+    Column as HiveColumn, HiveTableManager, HiveType, Partition, PartitionLayout, TableDefinition,
+    TableName,
 };
-use lakeql_partition::{PartitionPath, Segment, Transform};
+use lakeql_partition::{Dialect, PartitionPath, Segment, Transform};
 use lakeql_table::{
-    Dataset, Definition, Entry, Head, Log, Role, Selection, TableFormat, key_column, stored_fields,
+    Dataset, Definition, Head, Log, Role, Selection, TableFormat, key_column, stored_fields,
     unique_name,
 };
 
 use crate::error::PipelineError;
+use crate::table::Table;
 
 /// One dataset as a table of the catalog.
 pub(super) struct View<'a> {
     pub(super) dataset: &'a Dataset,
     pub(super) suffix: String,
-    format: Option<TableFormat>,
+    is_delta: bool,
 }
 
 pub(super) fn views(definition: &Definition, format: Option<TableFormat>) -> Vec<View<'_>> {
+    let is_delta = format == Some(TableFormat::Delta);
     let suffix = |role: &Role| match role {
         Role::FeedVersion { number, .. } => format!("_v{number}"),
         _ if definition.datasets.len() == 1 => String::new(),
@@ -31,19 +34,36 @@ pub(super) fn views(definition: &Definition, format: Option<TableFormat>) -> Vec
     definition
         .datasets
         .iter()
-        .map(|dataset| View { dataset, suffix: suffix(&dataset.role), format })
+        .map(|dataset| View { dataset, suffix: suffix(&dataset.role), is_delta })
         .collect()
 }
 
 impl View<'_> {
-    pub(super) fn partition_layout(&self) -> PartitionLayout {
+    pub(super) fn location(
+        &self,
+        manager: &HiveTableManager,
+        table: &Table,
+    ) -> Result<String, PipelineError> {
+        Ok(manager.build_external_location(&table.storage.url(), &self.dataset.role.directory())?)
+    }
+
+    /// Trino discovers only directories that are spelled as Hive spells them. It misses `Region=`,
+    /// and garbles or fails on `K%C3%B6ln`. Numbers and dates have nothing to escape.
+    fn partition_layout(&self, keys: &[HiveColumn]) -> PartitionLayout {
         let layout = self.dataset.layout();
-        if self.format == Some(TableFormat::Delta) {
-            PartitionLayout::DeltaLog
-        } else if layout.keys().len() == layout.directory_levels() {
-            PartitionLayout::KeyValue
-        } else {
-            PartitionLayout::ByLocation
+        let may_be_escaped = |key: &HiveColumn| {
+            matches!(
+                key.data_type,
+                HiveType::Varchar | HiveType::Timestamp | HiveType::LocalTimestamp
+            )
+        };
+        let is_discoverable = layout.keys().len() == layout.directory_levels()
+            && layout.spelling().has_plain_keys()
+            && (layout.spelling().dialect() == Dialect::Hive || !keys.iter().any(may_be_escaped));
+        match is_discoverable {
+            _ if self.is_delta => PartitionLayout::DeltaLog,
+            true => PartitionLayout::KeyValue,
+            false => PartitionLayout::ByLocation,
         }
     }
 
@@ -69,13 +89,13 @@ impl View<'_> {
             );
             // A Delta table has the column under its own name, whatever its directories say.
             let own = segment.and_then(key_column).filter(|own| {
-                self.format == Some(TableFormat::Delta)
-                    && self.dataset.columns.iter().any(|column| column.name == *own)
+                self.is_delta && self.dataset.columns.iter().any(|column| column.name == *own)
             });
             keys.push(self.key_column(own.unwrap_or(&name), segment)?);
         }
+        let partition_layout = self.partition_layout(&keys);
         Ok(TableDefinition::from_arrow(name, location, &Schema::new(stored_fields(&stored)))?
-            .partitioned_by(keys, self.partition_layout())?)
+            .partitioned_by(keys, partition_layout)?)
     }
 
     fn key_column(
@@ -91,21 +111,15 @@ impl View<'_> {
         })
     }
 
-    fn partitions<'p>(&self, paths: impl IntoIterator<Item = &'p PartitionPath>) -> Vec<Partition> {
+    /// One for each directory, in order.
+    fn partitions(&self, paths: impl IntoIterator<Item = PartitionPath>) -> Vec<Partition> {
         let layout = self.dataset.layout();
-        let by_directory: BTreeMap<&str, &PartitionPath> =
-            paths.into_iter().map(|path| (layout.directory(path), path)).collect();
-        let partition = |(directory, path): (&str, &PartitionPath)| {
-            Some(
-                Partition::new(layout.values(path)?.into_iter().take(layout.directory_levels()))
-                    .at(directory),
-            )
+        let partition = |path: PartitionPath| {
+            let directory = Some(layout.directory(&path)).filter(|own| !own.is_empty())?;
+            let values = layout.values(&path)?.into_iter().take(layout.directory_levels());
+            Some(Partition::new(values).at(directory))
         };
-        by_directory
-            .into_iter()
-            .filter(|(directory, _)| !directory.is_empty())
-            .filter_map(partition)
-            .collect()
+        Vec::from_iter(BTreeSet::from_iter(paths.into_iter().filter_map(partition)))
     }
 
     pub(super) async fn all_partitions(
@@ -113,16 +127,16 @@ impl View<'_> {
         log: &dyn Log,
         head: &Head,
     ) -> Result<Vec<Partition>, PipelineError> {
-        match self.partition_layout() {
-            // The server finds these itself.
-            PartitionLayout::KeyValue | PartitionLayout::DeltaLog => Ok(Vec::new()),
-            _ => Ok(self.partitions(log.files(head, self.dataset, Selection::All).await?.keys())),
-        }
+        Ok(self.partitions(log.files(head, self.dataset, Selection::All).await?.into_keys()))
     }
 
-    /// The partitions of this directory that an entry has added files to.
-    pub(super) fn partitions_of(&self, entry: &Entry) -> Vec<Partition> {
-        let added = entry.added.iter().filter_map(|file| self.dataset.locate(&file.path));
-        self.partitions(&BTreeSet::from_iter(added.map(|(path, _)| path)))
+    /// The partitions, in order, of those files that are this dataset's. A catalog holds none of a
+    /// Delta table's.
+    pub(super) fn partitions_of<'f>(
+        &self,
+        files: impl IntoIterator<Item = &'f String>,
+    ) -> Vec<Partition> {
+        let located = files.into_iter().filter_map(|file| self.dataset.locate(file));
+        if self.is_delta { Vec::new() } else { self.partitions(located.map(|(path, _)| path)) }
     }
 }

@@ -171,6 +171,7 @@ impl PipelineError {
             }
             Self::Storage(error) => error.is_transient(),
             Self::Table(error) => error.is_transient(),
+            Self::Catalog(error) => error.is_transient(),
             Self::OutcomeUnknown(cause)
             | Self::PublishPending(cause)
             | Self::CatalogPending(cause) => cause.is_transient(),
