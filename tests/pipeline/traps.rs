@@ -184,7 +184,7 @@ async fn a_missing_source_does_not_prove_a_move() {
     load(&killed_at(&table, Request::CopyStarts), FullLoad, &[21]).await.unwrap_err();
     table.storage().delete_prefix("_lakeql/staging").await.unwrap();
     assert_says(load(&table, FullLoad, &[31]).await, &["recover"]);
-    assert_eq!(recover(&table).await.files_lost.len(), 1);
+    assert_eq!(recover(&table).await.files_missing.len(), 1);
     assert_eq!(Contents::of(&table).await.snapshot, [11]);
 }
 
