@@ -5,6 +5,8 @@ mod faults;
 mod guarantees;
 mod inputs;
 mod interleaving;
+mod log;
+mod new_files;
 mod round_trip;
 mod scale;
 mod store;

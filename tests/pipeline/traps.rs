@@ -147,7 +147,10 @@ async fn tickets_that_disagree_are_refused() {
         table.stage(json_records(records), WriteConfig::new(strategy)).await.unwrap()
     };
     let disagreements = [
-        [share(Append, json!([{ "c": 1 }])).await, share(Append, json!([{ "c": "x" }])).await],
+        [
+            share(Append, json!([{ "a": 1, "c": 1 }])).await,
+            share(Append, json!([{ "a": 1, "c": "x" }])).await,
+        ],
         [share(Append, json!([{ "a": 1 }])).await, share(FullLoad, json!([{ "a": 1 }])).await],
         // These agree in all.parquet/, which fills in the absent column, and not in latest.parquet/.
         [
@@ -158,7 +161,7 @@ async fn tickets_that_disagree_are_refused() {
     for tickets in disagreements {
         assert_says(
             table.commit(&tickets, CommitOptions::default()).await,
-            &["disagree", "json_schema"],
+            &["disagree", "column_types"],
         );
     }
 }

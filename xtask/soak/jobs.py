@@ -72,6 +72,16 @@ def load(kind: str, table: Table, name: str, dice: random.Random) -> None:
         path.unlink()
 
 
+def new_files(table: Table, name: str, dice: random.Random) -> None:
+    """Delivers a file, and loads whatever has arrived. Nothing is retried: the next run must make up for this one."""
+    rows = [Row(name, day, n) for day in range(1, DAYS + 1) for n in range(dice.randint(1, 5))]
+    table.inbox.mkdir(exist_ok=True)
+    write_input(table.inbox / f".{name}", rows, "x0", "none")
+    (table.inbox / f".{name}").rename(table.inbox / f"{name}.csv")
+    table.delivered += rows
+    table.lakeql.run(*table.load_of_inbox, dice=dice)
+
+
 def compact(table: Table, _name: str, dice: random.Random) -> None:
     table.lakeql.run("compact", *table.arguments, dice=dice)
 
@@ -94,6 +104,7 @@ def maintain(table: Table, _name: str, dice: random.Random) -> None:
 
 JOBS: dict[str, Callable[[Table, str, random.Random], None]] = {
     **{kind: functools.partial(load, kind) for kind in EFFECTS},
+    "new_files": new_files,
     "compact": compact,
     "recover": recover,
     "maintain": maintain,

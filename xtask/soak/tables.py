@@ -6,7 +6,7 @@ from pathlib import Path
 from deltalake import DeltaTable
 
 from commands import Lakeql
-from model import Change
+from model import Change, Row
 from stores import Store
 
 # How often each kind of job is chosen.
@@ -30,6 +30,7 @@ class Layout:
 LAYOUTS = (
     Layout("feed", ("--partitioning", "d"), HISTORY_JOBS, table_flags=("--source", "f"), extra_columns=1),
     Layout("hive", ("--partitioning", "d"), ALL_JOBS),
+    Layout("inbox", ("--partitioning", "d"), {"new_files": 8, "append": 2, "compact": 3, "recover": 1}),
     Layout("leaf", DAILY, ALL_JOBS),
     Layout("bucket", (*DAILY, "--bucket-storage"), ALL_JOBS),
     Layout("delta", ("--table-format", "delta", "--partitioning", "d"), DELTA_JOBS),
@@ -45,6 +46,16 @@ class Table:
     scratch: Path
     # Every change that has been tried, by its load id.
     changes: dict[str, Change] = field(default_factory=dict)
+    # The rows of the files that have arrived in the inbox.
+    delivered: list[Row] = field(default_factory=list)
+
+    @property
+    def inbox(self) -> Path:
+        return self.scratch / f"{self.name}.inbox"
+
+    @property
+    def load_of_inbox(self) -> tuple[str, ...]:
+        return ("write", str(self.inbox), "--to", *self.arguments, "--strategy", "append", "--new-files")
 
     @property
     def arguments(self) -> tuple[str, ...]:

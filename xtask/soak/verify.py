@@ -50,8 +50,12 @@ def faults(table: Table) -> Iterator[str]:
     report = json.loads(recovery.output)
     counts.update({f"recover: {key}": report.get(key, 0) for key in ("loads_finished", "late_copies_removed")})
 
+    if table.delivered and table.lakeql.run(*table.load_of_inbox).status != 0:
+        yield "the last load of the inbox failed"
+
     order = [table.changes[load_id] for load_id in logged_ids(table)]
     expected = replay(order)
+    expected.history += table.delivered
     counts["rows checked"] += len(expected.history) + len(expected.latest)
     yield from faults_of_order(table.changes.values(), order)
     yield from faults_of_rows(expected, contents(table))

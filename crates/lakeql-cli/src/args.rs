@@ -10,8 +10,8 @@ use lakeql_pipeline::partition::time::Moment;
 use lakeql_pipeline::partition::{BoundingBox, Partitioning, PartitioningFormat, Tz};
 use lakeql_pipeline::read::{ColumnType, DecimalMark, Format};
 use lakeql_pipeline::{
-    ColumnNames, Compression, DerivedColumn, Limit, LoadStrategy, ParquetVersion, PartitionColumn,
-    TableFormat,
+    ChangedFiles, ColumnNames, Compression, DerivedColumn, Limit, LoadStrategy, ParquetVersion,
+    PartitionColumn, TableFormat,
 };
 
 use crate::values;
@@ -117,6 +117,12 @@ pub(crate) struct Write {
     /// hive, bare or delta [default: the table's, or that of the files there, or hive]
     #[arg(long, value_name = "FORMAT")]
     pub(crate) table_format: Option<TableFormat>,
+    /// Load each input file once: leave out those that an earlier --new-files has loaded
+    #[arg(long)]
+    pub(crate) new_files: bool,
+    /// What to do with a loaded file whose content has changed [default: refuse the load]
+    #[arg(long, value_name = "skip|load", requires = "new_files", value_parser = values::changed_files)]
+    pub(crate) changed_files: Option<ChangedFiles>,
     /// Commit a source's offset or high-water mark along with the data; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = values::pair)]
     pub(crate) bookmark: Vec<(String, String)>,

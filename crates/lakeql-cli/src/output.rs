@@ -123,7 +123,10 @@ fn summary(report: &WriteReport, elapsed: Duration) -> Vec<String> {
         parts.push(format!("{} filtered out", counted(report.records_filtered, "record")));
     }
     lines.push(match (report.already_loaded, report.dry_run) {
-        (true, _) => "Already loaded: the table has this load id, so nothing was written".into(),
+        (true, _) => {
+            "Already loaded: the table has this load id or these files, so nothing was written"
+                .into()
+        }
         (false, true) => format!("Would write {}", parts.join(", ")),
         (false, false) => format!("Wrote {} in {:.2} s", parts.join(", "), elapsed.as_secs_f64()),
     });

@@ -56,6 +56,8 @@ pub(crate) async fn write_config(
     config.null_partitions = args.partitions.null_partitions;
     config.table_format = args.table_format;
     config.bookmarks = args.bookmark.iter().cloned().collect();
+    config.new_files = args.new_files;
+    config.changed_files = args.changed_files.unwrap_or_default();
     config.require = args.guards.require.clone();
     config.max_rejects = args.guards.max_rejects;
     config.max_shrink = args.guards.max_shrink;

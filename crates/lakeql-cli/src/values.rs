@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use lakeql_pipeline::partition::time::Moment;
 use lakeql_pipeline::read::{ColumnType, DecimalMark};
-use lakeql_pipeline::{DerivedColumn, Limit, PartitionColumn};
+use lakeql_pipeline::{ChangedFiles, DerivedColumn, Limit, PartitionColumn};
 
 pub(crate) type Parsed<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -127,6 +127,14 @@ pub(crate) fn percentage(text: &str) -> Parsed<Limit> {
         Ok(text.parse()?)
     } else {
         Err("give a share, such as 20%".into())
+    }
+}
+
+pub(crate) fn changed_files(text: &str) -> Parsed<ChangedFiles> {
+    match text {
+        "skip" => Ok(ChangedFiles::Skip),
+        "load" => Ok(ChangedFiles::Load),
+        _ => Err("expected skip or load".into()),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, TimeUnit};
 use lakeql_partition::time::Moment;
 use lakeql_partition::{Layout, PartitionPath, Segment, parse_hive_segment};
 use lakeql_storage::{FileInfo, Listing};
@@ -149,19 +149,33 @@ fn with_key_columns(
     [columns, keys].concat()
 }
 
+/// Fractions stay text, since `1.1` and `1.10` may be two versions.
 fn key_type(values: &BTreeSet<String>) -> DataType {
     let all = |test: fn(&String) -> bool| values.iter().all(test);
     if values.is_empty() {
         DataType::Null
     } else if all(|value| value.parse::<i64>().is_ok_and(|number| number.to_string() == *value)) {
         DataType::Int64
-    } else if all(|value| matches!(Moment::parse(value.as_bytes()), Some(Moment::Date(_)))) {
+    } else if all(|value| matches!(moment(value), Some(Moment::Date(_)))) {
         DataType::Date32
+    } else if all(|value| matches!(moment(value), Some(Moment::Local { .. }))) {
+        DataType::Timestamp(TimeUnit::Microsecond, None)
+    } else if all(|value| matches!(moment(value), Some(Moment::Instant { .. }))) {
+        DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
     } else if all(|value| ["true", "false"].contains(&value.as_str())) {
         DataType::Boolean
     } else {
         DataType::Utf8
     }
+}
+
+/// The moment that a value spells as a tool would, and not as `2025/1/5`.
+fn moment(value: &str) -> Option<Moment> {
+    let has_iso_date = matches!(
+        value.as_bytes(),
+        [_, _, _, _, b'-', _, _, b'-', _, _] | [_, _, _, _, b'-', _, _, b'-', _, _, b' ', ..]
+    );
+    Moment::parse(value.as_bytes()).filter(|_| has_iso_date)
 }
 
 /// `role`, or for a feed the last version that has a directory.

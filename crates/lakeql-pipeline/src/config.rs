@@ -42,6 +42,10 @@ pub struct WriteConfig {
     pub load_id: Option<String>,
     /// Named positions in the sources, such as an offset, to commit along with the data.
     pub bookmarks: BTreeMap<String, String>,
+    /// Loads only the input files that no earlier load with this setting has loaded.
+    pub new_files: bool,
+    /// What [`new_files`](Self::new_files) does with a loaded file whose content has changed.
+    pub changed_files: ChangedFiles,
     /// Lets the input share no column with the table.
     pub allow_new_schema: bool,
     /// Lets a column take a wider type, rewriting the older files in the same commit.
@@ -97,6 +101,8 @@ impl WriteConfig {
             allow_empty: false,
             load_id: None,
             bookmarks: BTreeMap::new(),
+            new_files: false,
+            changed_files: ChangedFiles::default(),
             allow_new_schema: false,
             widen: false,
             forget: Vec::new(),
@@ -129,6 +135,20 @@ impl WriteConfig {
         config.resolve()?;
         Ok(Self { partition_by: Some(PartitionBy::Mode(config)), ..self })
     }
+}
+
+/// What to do with an input file whose content has changed since it was loaded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChangedFiles {
+    /// Fail the load.
+    #[default]
+    Refuse,
+    /// Leave the file out.
+    Skip,
+    /// Load all of it again. The rows of its earlier content stay.
+    Load,
 }
 
 /// What a load adds and replaces.

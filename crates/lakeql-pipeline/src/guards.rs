@@ -19,7 +19,9 @@ pub(crate) fn is_worth_committing(
     if change.records == 0 && change.action != Action::Append && !allow_empty {
         return Err(PipelineError::Empty);
     }
+    let changes_rules = change.rules.as_ref().is_some_and(|(before, after)| before != after);
     Ok(!change.datasets.is_empty()
+        || changes_rules && change.since > 0
         || !change.marks.bookmarks.is_empty()
         || !change.marks.inputs.is_empty())
 }

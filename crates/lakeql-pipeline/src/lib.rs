@@ -54,6 +54,7 @@ mod facts;
 mod guards;
 mod input;
 mod limit;
+mod new_files;
 mod pass;
 mod rejects;
 mod remedy;
@@ -72,7 +73,8 @@ mod write;
 
 pub use catalog::Catalog;
 pub use config::{
-    DerivedColumn, FileOptions, LoadStrategy, PartitionBy, PartitionColumn, WriteConfig,
+    ChangedFiles, DerivedColumn, FileOptions, LoadStrategy, PartitionBy, PartitionColumn,
+    WriteConfig,
 };
 pub use control::{Control, Progress};
 pub use error::{AdoptionProblem, Effect, InvalidSetting, PipelineError, Refusal};

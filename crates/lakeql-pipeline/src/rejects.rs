@@ -1,7 +1,7 @@
 //! The records that a load sets aside.
 
 use std::fs::File;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 
@@ -18,7 +18,7 @@ pub(crate) struct Rejects {
     pub(crate) count: u64,
     /// The first one's place and reason.
     pub(crate) first: String,
-    /// Of the records' indexes in the input.
+    /// Of the records' files, and their indexes in the input.
     digest: DefaultHasher,
 }
 
@@ -45,8 +45,8 @@ impl Rejects {
             self.first = format!("{position}: {reason}");
         }
         self.count += 1;
-        self.digest.write_u64(index);
         let Position { file, line, .. } = position;
+        (file, index).hash(&mut self.digest);
         let line = json!({ "file": file, "line": line, "reason": reason, "record": record });
         writeln!(self.lines, "{line}")
     }

@@ -25,7 +25,7 @@ pub struct WriteReport {
     pub partitions: usize,
     /// The size of the new files.
     pub bytes_written: u64,
-    /// Whether the table had this load id already, so that nothing was written.
+    /// Whether the table had this load id or all these files already, so that nothing was written.
     pub already_loaded: bool,
     /// Whether this was a dry run.
     pub dry_run: bool,

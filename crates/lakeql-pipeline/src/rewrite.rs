@@ -9,8 +9,8 @@ use lakeql_read::{Fault, Format, ReadError, ReadOptions, Reader, Source, type_na
 use lakeql_storage::FileInfo;
 use lakeql_table::schema::{TypeChange, type_changes};
 use lakeql_table::{
-    Access, Change, ColumnNames, DataFile, Dataset, DatasetChange, Kind, Partitions, Replaces,
-    Rules, Selection, TableFormat, check_dependencies, now,
+    Access, Change, ColumnNames, DataFile, Dataset, DatasetChange, Kind, Outdated, Partitions,
+    Replaces, Rules, Selection, TableFormat, check_dependencies, now,
 };
 
 use crate::bind::RewriteRequest;
@@ -102,6 +102,10 @@ pub(crate) async fn rewrite(
     };
     let mut attempt = match staging.await {
         Ok(attempt) => attempt,
+        // Two writers that publish one commit may both copy a file.
+        Err(PipelineError::Read(ReadError::Changed { file })) => {
+            return Err(Outdated::FileRemoved(file).into());
+        }
         // A file that cannot be read may have been replaced meanwhile. The log tells whether it was.
         Err(error @ PipelineError::Read(_)) => {
             let last = log.head(Access::Read, None).await?.number;

@@ -30,7 +30,7 @@ impl Stager<'_> {
     /// Stages the input, durably.
     pub(crate) async fn stage(&self, reader: Reader) -> Result<Attempt, PipelineError> {
         let attempt = self.until_finished(InferredInput::new(reader)).await?;
-        let attempt = self.without_say_of_rejects(attempt).await?;
+        let attempt = self.in_types_of_accepted_records(attempt).await?;
         self.storage
             .seal(&Vec::from_iter(self.workspace.files_of(attempt.id).into_values()))
             .await?;
@@ -66,7 +66,7 @@ impl Stager<'_> {
 
     /// If only rejected records have made a column text, the input is tried in the others' type.
     /// That stands unless it changes which records load, as it can through an expression.
-    async fn without_say_of_rejects(&self, first: Attempt) -> Result<Attempt, PipelineError> {
+    async fn in_types_of_accepted_records(&self, first: Attempt) -> Result<Attempt, PipelineError> {
         let mut narrower = first.input.clone();
         if first.written.rejects.count == 0 || !narrower.reader.forget_rejects() {
             return Ok(first);

@@ -76,6 +76,7 @@ impl Table {
             (config.dry_run, Setting::DryRun),
             (config.load_id.is_some(), Setting::LoadId),
             (config.catalog.is_some(), Setting::Catalog),
+            (config.new_files, Setting::NewFiles),
             (config.max_shrink.is_some(), Setting::MaxShrink),
         ];
         if let Some((_, setting)) = for_the_commit.into_iter().find(|(is_set, _)| *is_set) {

@@ -158,6 +158,11 @@ impl Transaction {
                     ..catalog::catch_up(&table, catalog).await?
                 }
             }
+            // The load that brought these records may have stopped before it registered them.
+            Round::Done(report) if report.already_loaded && !self.settings.dry_run => {
+                let caught_up = catalog::catch_up(&table, self.settings.catalog.as_ref()).await?;
+                WriteReport { notes: report.notes, ..caught_up }
+            }
             Round::Done(report) => report,
         };
         Ok(WriteReport { dry_run: self.settings.dry_run, ..report })

@@ -14,6 +14,7 @@ use crate::config::WriteConfig;
 use crate::control::Run;
 use crate::error::PipelineError;
 use crate::input::{Input, Opened};
+use crate::new_files::{Candidates, Choice};
 use crate::rejects::Rejects;
 use crate::report::WriteReport;
 use crate::revision::PassSettings;
@@ -50,6 +51,8 @@ pub(crate) struct Load {
     /// finding the input waits here.
     input: Result<Opened, Option<PipelineError>>,
     reader: Option<Reader>,
+    /// All the input's files, of a load that reads only the new ones.
+    candidates: Option<Candidates>,
     /// The last entry before the table's own files were listed, if those are among the input.
     read_own_files_at: Option<u64>,
     /// The rejects that are in their file already, from a try that another writer outdated.
@@ -65,6 +68,9 @@ impl Load {
         run: Run,
     ) -> Result<(Transaction, Self), PipelineError> {
         config.files.validate()?;
+        if config.new_files {
+            Candidates::check_settings(&config)?;
+        }
         config.rejects.iter().try_for_each(|path| Rejects::check_path(path, &table))?;
         let WriteConfig { table_format: format, load_id, catalog, dry_run, .. } = config.clone();
         let settings = CommitSettings { format, load_id, catalog, dry_run };
@@ -84,6 +90,7 @@ impl Load {
             config: Arc::new(config),
             input: input.map_err(Some),
             reader: None,
+            candidates: None,
             read_own_files_at: reads_own_files.then_some(transaction.head.number),
             saved_rejects: None,
         };
@@ -113,6 +120,25 @@ impl Load {
         let reader =
             if may_wait { run.blocking(open).await? } else { threads::briefly(open).await? };
         Ok(self.reader.insert(reader).clone())
+    }
+
+    /// Narrows the input to the files that the table has not loaded, if only those are wanted.
+    async fn choose_files(
+        &mut self,
+        transaction: &Transaction,
+    ) -> Result<Option<Choice>, PipelineError> {
+        if !self.config.new_files {
+            return Ok(None);
+        }
+        let mut candidates = match self.candidates.take() {
+            Some(candidates) => candidates,
+            None => Candidates::take(self.opened()?)?,
+        };
+        let choice = candidates.choose(transaction, self.config.changed_files);
+        let choice = transaction.run.unless_cancelled(choice).await?;
+        (self.candidates, self.reader) = (Some(candidates), None);
+        self.opened()?.sources.clone_from(&choice.sources);
+        Ok(Some(choice))
     }
 
     /// The datasets to write, and the table's definition with another tool's dataset adopted.
@@ -185,10 +211,9 @@ impl Load {
         let mut parts = attempt.take_changes(workspace);
         let readings = attempt.input.reader.readings();
         parts.iter_mut().for_each(|part| attempt.plan.keep_readings(&mut part.dataset, &readings));
-        let parts = parts
-            .into_iter()
-            .filter_map(|part| against_table(part, &head.definition, &opened.own_files));
-        let (datasets, mut notes) = (parts.collect(), opened.notes.clone());
+        let parts = parts.into_iter().filter_map(|part| unless_empty(part, &head.definition));
+        let (mut datasets, mut notes) = (Vec::from_iter(parts), opened.notes.clone());
+        datasets.iter_mut().for_each(|part| replace_only_files_read(part, opened));
         let Attempt { id, plan, written, input } = attempt;
         let mut change =
             Change::new(config.strategy.action(), self.read_own_files_at.unwrap_or(head.number));
@@ -224,12 +249,8 @@ impl Load {
     }
 }
 
-/// A pass's part of a change, as it is to be checked against the table. `None` if it does nothing.
-fn against_table(
-    mut part: DatasetChange,
-    table: &Definition,
-    own_files: &[String],
-) -> Option<DatasetChange> {
+/// A pass's part of a change, on the table's own definition. `None` if it does nothing.
+fn unless_empty(mut part: DatasetChange, table: &Definition) -> Option<DatasetChange> {
     // Adoption may have restated the dataset that the plan built on.
     part.base = table.latest(&part.dataset.role).cloned().or(part.base);
     if part.added.is_empty() {
@@ -237,22 +258,48 @@ fn against_table(
         let base = part.base.clone().filter(|_| part.replaces == Replaces::Everything)?;
         part.dataset = Dataset { as_of: part.dataset.as_of, ..base };
     }
-    // A load that rewrites a dataset from itself replaces only the files that it has read.
-    let located =
-        own_files.iter().filter_map(|path| Some((part.dataset.locate(path)?.0, path.clone())));
-    let located = Vec::from_iter(located);
-    if !located.is_empty() && part.replaces != Replaces::Nothing {
-        let replaces = std::mem::take(&mut part.replaces);
-        for (partition, path) in located {
-            if replaces.covers(&partition) { &mut part.removed } else { &mut part.read }.push(path);
-        }
-    }
     Some(part)
+}
+
+/// A load that rewrites a dataset from itself replaces the files that it has read, and not their
+/// partitions, so that a concurrent append stays.
+fn replace_only_files_read(part: &mut DatasetChange, input: &Opened) {
+    let locate = |path: &String| Some((part.dataset.locate(path)?.0, path.clone()));
+    let located = Vec::from_iter(input.own_files.iter().filter_map(locate));
+    if located.is_empty() || part.replaces == Replaces::Nothing {
+        return;
+    }
+    let replaces = std::mem::take(&mut part.replaces);
+    for (partition, path) in &located {
+        let files = if replaces.covers(partition) { &mut part.removed } else { &mut part.read };
+        files.push(path.clone());
+    }
+    // The input's other files replace their partitions as in any load.
+    if let Replaces::Partitions(mut unread) = replaces
+        && !input.origin().is_own_table
+    {
+        located.iter().for_each(|(partition, _)| _ = unread.remove(partition));
+        part.replaces = Replaces::Partitions(unread);
+    }
 }
 
 impl Operation for Load {
     async fn prepare(&mut self, transaction: &Transaction) -> Result<Proposal, PipelineError> {
-        let (mut change, report) = self.stage(transaction).await?;
+        let choice = self.choose_files(transaction).await?;
+        if let Some(Choice { old, notes, .. }) =
+            choice.as_ref().filter(|own| own.sources.is_empty())
+        {
+            let notes = [self.opened()?.notes.clone(), notes.clone()].concat();
+            let report = WriteReport { already_loaded: *old > 0, notes, ..WriteReport::default() };
+            return Ok(Proposal { change: None, report });
+        }
+        let (mut change, mut report) = self.stage(transaction).await?;
+        // Files without a record do not start a table.
+        let has_table = transaction.head.number > 0 || !change.datasets.is_empty();
+        if let Some(choice) = choice.filter(|_| has_table) {
+            change.marks.inputs = choice.marks;
+            report.notes.extend(choice.notes);
+        }
         let config = &self.config;
         if !guards::is_worth_committing(&change, config.allow_empty)? {
             return Ok(Proposal { change: None, report });

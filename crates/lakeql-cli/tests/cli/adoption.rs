@@ -84,14 +84,50 @@ fn a_version_is_not_taken_for_a_number() {
 fn a_key_that_would_be_spelled_anew_is_refused() {
     for (directories, input, key, says) in [
         (&["k=03"][..], r#"{"id":2,"k":3}"#, "k", "k=3, and the table's directories k=03"),
-        (&["k=03"], "id,k\n2,4", "k", "k=4, and they k=03"),
-        (&["k=03"], "id,day\n2,2025-03-01", "k=month(day)", "k=3, and they k=03"),
-        (&["k=7.0"], "id,k\n2,7", "k", "k=7, and they k=7.0"),
-        (&["k=7", "k=1.5"], r#"{"id":2,"k":7.0}"#, "k", "k=7.0, and they k=7"),
-        (&["k=1"], r#"{"id":2,"k":"1"}"#, "k", "--type k=string if"),
-        (&["k=New%20York"], "id,k\n2,Oslo", "k", "would be \"k=New York\""),
+        (&["k=03"], "id,k\n2,4", "k", "k=4, and the table's directories k=03"),
+        (
+            &["k=03"],
+            "id,day\n2,2025-03-01",
+            "k=month(day)",
+            "k=3, and the table's directories k=03",
+        ),
+        (&["k=7.0"], "id,k\n2,7", "k", "k=7, and the table's directories k=7.0"),
+        (&["k=7", "k=1.5"], r#"{"id":2,"k":7.0}"#, "k", "k=7.0, and the table's directories k=7"),
+        (&["k=1"], r#"{"id":2,"k":"1"}"#, "k", "--type k=string"),
     ] {
         let flags = format!("--strategy overwrite_partitions --partition-column {key}");
         with_directories(directories).refuse(input, &flags, 1, &[says]);
     }
+}
+
+#[test]
+fn times_replace_their_partitions_in_the_spelling_that_is_there() {
+    for (directory, value) in [
+        ("k=2025-01-01%2003%3A04%3A00.000000", "2025-01-01T03:04:00"),
+        ("k=2025-01-01%2003%3A04%3A00%2B00", "2025-01-01T04:04:00+01:00"),
+    ] {
+        let lake = with_directories(&[directory]);
+        lake.write(&format!("id,k\n2,{value}"), "--strategy overwrite_partitions");
+        assert_eq!(lake.layout(), [format!("{directory}/*.parquet")]);
+    }
+    let lake = with_directories(&["k=2025-01-01T03%3A04%3A00"]);
+    lake.refuse("id,k\n2,2025-01-01 03:04:00", "", 1, &["spells"]);
+}
+
+#[test]
+fn a_file_that_trino_has_inserted_is_replaced_with_its_partition() {
+    let lake = Lake::with("k,id\na,1", "--partition-column k");
+    let own = lake.path("table").join(&lake.paths()[0]);
+    std::fs::copy(&own, own.with_file_name("20250320_101500_00007_abcde")).unwrap();
+    lake.write("k,id\na,2", "--strategy overwrite_partitions");
+    assert_eq!(lake.rows("id"), ["2"]);
+}
+
+#[test]
+fn a_ticket_for_a_hive_table_does_not_commit_into_a_bare_one() {
+    let lake = Lake::new();
+    lake.file("ticket", lake.write("id\n1", "--stage-only").to_string());
+    lake.write("id\n2", "--table-format bare");
+    assert!(!lake.command("commit table ticket").output().unwrap().status.success());
+    assert_eq!(lake.rows_under("", "id"), ["2"]);
 }

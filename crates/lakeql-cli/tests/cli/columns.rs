@@ -142,8 +142,7 @@ fn the_tables_types_win_and_new_columns_join_at_the_end() {
 fn a_column_that_steps_aside_is_not_mixed_with_a_namesake() {
     let flags = "--partition-column region=upper(region)";
     let lake = Lake::with("region\neu", flags);
-    lake.write("region,region_source\nus,crm", "");
-    assert_eq!(lake.rows("region_source,region_source_2"), ["eu,-", "us,crm"]);
+    lake.refuse("region,region_source\nus,crm", "", 1, &["rename"]);
 
     let lake = Lake::with("region,region_source\nus,crm", flags);
     lake.write("Region\neu", "");
@@ -166,10 +165,10 @@ fn the_advice_on_a_type_can_be_followed() {
     lake.refuse("v\n9007199254740993", "", 1, &["--type v=string"]);
     fail(lake.command("compact table --type note=double"), 1, &["cannot become double", "\"x\""]);
     let notes = lake.write("v,at\n1,2025-01-01T00:00:00.000000001", "")["notes"].to_string();
-    assert!(notes.contains("--type at=timestamp_ntz "), "{notes}");
+    assert!(notes.contains("--type at=timestamp_ntz"), "{notes}");
     let nested = r#"{"s":{"n":1,"at":["2025-01-01T00:00:00.000000001"]}}"#;
     let notes = Lake::new().write(nested, "")["notes"].to_string();
-    assert!(notes.contains("--type s.at=timestamp_ntz "), "{notes}");
+    assert!(notes.contains("--type s.at=timestamp_ntz"), "{notes}");
     assert_eq!(Lake::new().write(nested, "--type s.at=timestamp_ntz")["notes"].to_string(), "[]");
 }
 
@@ -357,5 +356,6 @@ fn a_late_decimal_comma_settles_a_column_of_the_table() {
     let lake = Lake::with("id;p\n1;1,5", FLAT);
     let report = lake.write(&format!("id;p\n{}2;2,5", "1;1,234\n".repeat(200_000)), "");
     assert_eq!(report["records_written"], 200_001);
-    lake.refuse("id;p\n1;1,234", "", 1, &["1,234"]);
+    let alone = lake.write("id;p\n1;1,234", "");
+    assert_eq!(lake.rows_of(alone["files_written"][0].as_str().unwrap(), "p"), ["1.234"]);
 }

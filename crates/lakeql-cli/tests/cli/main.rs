@@ -7,10 +7,12 @@ mod config;
 mod delta;
 mod exports;
 mod feeds;
+mod health;
 mod json_schema;
 mod lake;
 mod modes;
 mod reloads;
+mod rules;
 mod schemes;
 #[cfg(unix)]
 mod signals;

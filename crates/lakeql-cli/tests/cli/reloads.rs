@@ -145,3 +145,11 @@ fn a_key_and_a_header_in_another_case_are_one_column() {
     lake.write("@in", "--partitioning false --column-names snake");
     assert_eq!(lake.rows("id,order_day"), ["1,1", "2,2"]);
 }
+
+#[test]
+fn other_inputs_beside_the_tables_own_files_replace_their_partitions() {
+    let lake = Lake::with("k,v\n1,a\n2,b", "--partition-column k");
+    lake.file("new.csv", "k,v\n2,c");
+    lake.write("@table/all.parquet/k=1 new.csv", "--strategy overwrite_partitions");
+    assert_eq!(lake.rows("v"), ["a", "c"]);
+}

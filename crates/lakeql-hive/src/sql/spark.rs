@@ -1,6 +1,7 @@
 //! Spark SQL and HiveQL, which differ only in `CREATE TABLE` and one type.
 
-use super::{Dialect, comma_separated, one_per_line};
+use super::dialect::Dialect;
+use super::lists::{comma_separated, one_per_line};
 use crate::definition::{Partition, PartitionLayout, TableDefinition};
 use crate::types::{Column, HiveType};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{comma_separated, one_per_line};
+use super::lists::{comma_separated, one_per_line};
 use crate::definition::{Partition, PartitionLayout, TableDefinition};
 use crate::live::LiveTable;
 use crate::name::TableName;

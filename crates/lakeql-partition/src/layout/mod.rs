@@ -1,14 +1,15 @@
 mod existing;
 mod files;
 mod level;
+mod naming;
 mod path;
 mod text;
 
 use std::fmt;
 
-pub use files::{FileName, FileNaming};
 pub(crate) use level::{Form, Level};
 use level::{levels_of, validate_levels};
+pub use naming::{FileName, FileNaming};
 pub use path::PartitionPath;
 use serde::{Deserialize, Serialize};
 
@@ -183,7 +184,7 @@ impl Layout {
             levels.extend(levels_of(segment, index, &spelling));
         }
         if let (FileNaming::Leaf, Some(leaf)) = (naming, levels.last_mut()) {
-            leaf.max_bytes -= files::MAX_LEAF_SUFFIX_BYTES;
+            leaf.max_bytes -= naming::MAX_LEAF_SUFFIX_BYTES;
         }
         Self { definition: Definition { segments, naming, spelling }, inputs, levels }
     }

@@ -1,9 +1,11 @@
 //! Reading from one record what a layout prints.
 
 mod input;
+mod refusal;
 mod scalar;
 
-pub(crate) use input::{Input, Kind, Reading, Refusal, Settings};
+pub(crate) use input::{Input, Kind, Reading, Settings};
+pub(crate) use refusal::Refusal;
 #[cfg(feature = "arrow")]
 pub(crate) use scalar::Object;
 pub(crate) use scalar::Scalar;

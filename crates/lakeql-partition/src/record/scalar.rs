@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use chrono_tz::Tz;
 use serde_json::Value;
 
-use super::Refusal;
+use super::refusal::Refusal;
 use crate::geo::Geometry;
 use crate::spelling::Notation;
 use crate::time::Moment;

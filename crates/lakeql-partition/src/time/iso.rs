@@ -2,8 +2,19 @@
 
 use super::{Moment, SECONDS_PER_DAY};
 
+impl Moment {
+    /// Reads ISO 8601 and other year-first text, such as `2025-03-20T14:30:45.5+01:00` or `2001/1/5 0:47`.
+    ///
+    /// Type inference relies on what this refuses: bare numbers (`20250320`), partial dates (`2025-03`),
+    /// versions (`2025.1.2`), impossible dates, and fractions finer than a nanosecond.
+    #[inline(always)]
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        parse(text)
+    }
+}
+
 #[inline(always)]
-pub(super) fn parse(text: &[u8]) -> Option<Moment> {
+fn parse(text: &[u8]) -> Option<Moment> {
     let (days, rest) = match padded_date(text) {
         Some(found) => found,
         None => loose_date(text)?,

@@ -1,7 +1,7 @@
 use chrono::{DateTime, NaiveDateTime, Offset, TimeZone};
 use chrono_tz::Tz;
 
-use super::{SECONDS_PER_DAY, SUPPORTED_SECONDS, iso};
+use super::{SECONDS_PER_DAY, SUPPORTED_SECONDS};
 
 /// A point in time, as precisely as its text or its column places it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,15 +25,6 @@ pub enum Moment {
 }
 
 impl Moment {
-    /// Reads ISO 8601 and other year-first text, such as `2025-03-20T14:30:45.5+01:00` or `2001/1/5 0:47`.
-    ///
-    /// Type inference relies on what this refuses: bare numbers (`20250320`), partial dates (`2025-03`),
-    /// versions (`2025.1.2`), impossible dates, and fractions finer than a nanosecond.
-    #[inline(always)]
-    pub fn parse(text: &[u8]) -> Option<Self> {
-        iso::parse(text)
-    }
-
     /// What a clock in `zone` shows. Only an instant is converted. `None` beyond chrono's range.
     pub fn wall_clock(self, zone: Tz) -> Option<NaiveDateTime> {
         naive(self.wall_clock_seconds(zone)?, self.parts().1)

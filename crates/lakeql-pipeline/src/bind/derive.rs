@@ -22,8 +22,8 @@ pub(super) struct Derived<'a> {
     pub(super) steps: Vec<Step>,
     /// The recipe of each step that puts a column, by the step's index.
     recipes: Vec<(usize, Recipe)>,
-    /// The input's columns that an added column has replaced, each with its recipe.
-    pub(super) masks: Vec<(ColumnId, Recipe)>,
+    /// The added columns that replace one of the input's, or would if this batch had it.
+    pub(super) masks: Vec<Recipe>,
     pub(super) notes: Vec<Note>,
 }
 
@@ -113,9 +113,15 @@ impl<'a> Derived<'a> {
             true => (self.added_column(recipe)?, Origin::Added),
             false => (Some(self.computed_column(recipe, names)), Origin::Computed),
         };
-        let Some((id, column)) = target else { return Ok(()) };
-        if self.scope.origin(&id) == Some(Origin::Input) && !self.writes(&id) {
-            self.masks.push((id.clone(), recipe.clone()));
+        let Some((id, column)) = target else {
+            self.masks.push(recipe.clone());
+            return Ok(());
+        };
+        let is_input = self.scope.origin(&id) == Some(Origin::Input);
+        let reads_itself =
+            names_read(&recipe.expression).any(|name| names.are_same(&name, &recipe.name));
+        if (is_input || recipe.replaces && reads_itself) && !self.writes(&id) {
+            self.masks.push(recipe.clone());
         }
         let kind = self.scope.mode.name_kind(formula.data_type(), Some(&column.kind));
         let id = self.scope.put(&id, column.with_kind(kind), origin);

@@ -1,6 +1,6 @@
 //! Refuses a load whose settings or input would do harm, before any record is written.
 
-use lakeql_table::{Column, Kind, Replaces};
+use lakeql_table::{Column, Kind, Replaces, columns_along, vacated_name};
 
 use super::derive::Derived;
 use super::request::Resolved;
@@ -76,7 +76,25 @@ pub(super) fn check_related(
     })
 }
 
-/// A column that earlier loads have masked must not be stored as it comes.
+/// A column that has moved aside for a derived one must not be mixed with a later input's column
+/// that happens to have its new name.
+pub(super) fn check_namesakes(resolved: &Resolved<'_>) -> Result<(), Refusal> {
+    let (present, mode) = (resolved.scope.present(), resolved.names.mode);
+    for known in resolved.names.known.iter().filter(|own| vacated_name(own).is_some()) {
+        let is_its_source = |own: &&Column| mode.are_same(&own.source, &known.source);
+        let namesake = present.iter().find(|own| own.name == known.name && !is_its_source(own));
+        if let Some((namesake, displaced)) = namesake.zip(present.iter().find(is_its_source))
+            && !resolved.names.known.iter().any(|own| own.name == displaced.name)
+        {
+            let [first, second] = [namesake, displaced].map(|own| own.source.clone());
+            return Err(Refusal::RenameClash { first, second, name: known.name.clone() });
+        }
+    }
+    Ok(())
+}
+
+/// A column that earlier loads have masked or dropped must not be stored as it comes: not under
+/// another spelling, and not inside its parent.
 pub(super) fn check_masks(
     resolved: &Resolved<'_>,
     derived: &Derived<'_>,
@@ -91,15 +109,30 @@ pub(super) fn check_masks(
     };
     for (column, expression) in &rules.masks {
         // The input's own scope is asked, since a derived key may have taken the name since.
-        if resolved
-            .scope
-            .find(column)
-            .is_some_and(|id| resolved.scope.is_present(&id) && is_raw(&id))
-        {
+        let input = &resolved.scope;
+        if input.find_all(column).iter().any(|id| input.is_present(id) && is_raw(id)) {
             return Err(Refusal::MaskLeftOut {
                 column: column.clone(),
                 expression: expression.clone(),
             });
+        }
+    }
+    let stated = derived.masks.iter().map(|mask| &mask.name);
+    for name in rules.masks.keys().chain(stated).chain(&rules.drop) {
+        let Some(id) = resolved.scope.find(name).filter(|id| scope.is_present(id)) else {
+            continue;
+        };
+        let is_new = |twin: &ColumnId| {
+            let (known, path) = (resolved.names.known, scope.source_path(twin));
+            let places = scope.mode.resolve(known, &path.join(".")).unwrap_or_default();
+            columns_along(known, &places).last().is_none_or(|own| Some(&own.source) != path.last())
+        };
+        let mut twins = scope.siblings(&id).filter(|own| is_raw(own) && !shape.renames(own));
+        let source = |id: &ColumnId| &scope.column(id).source;
+        let is_twin = |own: &ColumnId| scope.mode.are_same(source(own), source(&id)) && is_new(own);
+        if let Some(twin) = twins.find(is_twin) {
+            let (column, twin) = (name.clone(), scope.source_path(&twin).join("."));
+            return Err(Refusal::SecondSpellingKept { column, twin });
         }
     }
     for field in rules

@@ -5,6 +5,19 @@ use arrow_schema::Fields;
 use lakeql_partition::Tz;
 use lakeql_read::{ColumnType, ReadError, Reader, TypeOrigin, Typing};
 
+/// What the places of an input's files say about it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct InputOrigin {
+    /// The columns that come from `key=value` directories.
+    pub(crate) keys: Vec<String>,
+    /// Those of them that only repeat what the files' columns say.
+    pub(crate) redundant_keys: Vec<String>,
+    /// Whether some of it is the table's own files.
+    pub(crate) has_own_files: bool,
+    /// Whether all of it is the table's own files, to which its masks have been applied.
+    pub(crate) is_own_table: bool,
+}
+
 /// An input's columns as they are known so far.
 #[derive(Clone, Debug)]
 pub(crate) struct InputColumns {

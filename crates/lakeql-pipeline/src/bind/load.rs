@@ -75,6 +75,7 @@ impl<'a> Binder<'a> {
         if !resolved.input.is_blank() {
             guards::check_stated_names(resolved, &self.derived)?;
             guards::check_related(resolved, &self.derived, &self.key_ids())?;
+            guards::check_namesakes(resolved)?;
             guards::check_masks(resolved, &self.derived, &self.shape)?;
             self.shape.check_renames(&self.derived.scope)?;
         }
@@ -89,9 +90,8 @@ impl<'a> Binder<'a> {
         }
         self.add_notes(&targets[0]);
 
-        let mut rules = resolved.rules.clone();
-        for (_, mask) in &self.derived.masks {
-            rules.masks.retain(|column, _| !resolved.names.mode.are_same(column, &mask.name));
+        let mut rules = resolved.remembered.clone();
+        for mask in &self.derived.masks {
             rules.masks.insert(mask.name.clone(), mask.expression.to_string());
         }
         Ok(Plan {

@@ -30,9 +30,9 @@ mod target;
 mod types;
 
 pub(crate) use destination::{Destination, destinations};
-pub(crate) use input::InputColumns;
+pub(crate) use input::{InputColumns, InputOrigin};
 pub(crate) use plan::{Plan, Planner};
-pub(crate) use request::{InputOrigin, LoadRequest};
+pub(crate) use request::LoadRequest;
 pub(crate) use rewrite::RewriteRequest;
 pub(crate) use steps::{Shaped, StepFault};
 pub(crate) use target::{Placement, Target};

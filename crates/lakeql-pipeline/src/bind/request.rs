@@ -13,7 +13,7 @@ use lakeql_table::{
 
 use super::derive::{Condition, Derived};
 use super::destination::Destination;
-use super::input::{InputColumns, ReadAs};
+use super::input::{InputColumns, InputOrigin, ReadAs};
 use super::layout::{self, Candidates};
 use super::recipe::{self, Recipe, TableNames, bad_expression, names_read};
 use super::rules;
@@ -35,17 +35,6 @@ pub(crate) struct LoadRequest {
     pub(crate) input: InputOrigin,
 }
 
-/// What the places of an input's files say about it.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct InputOrigin {
-    /// The columns that come from `key=value` directories.
-    pub(crate) keys: Vec<String>,
-    /// Those of them that only repeat what the files' columns say.
-    pub(crate) redundant_keys: Vec<String>,
-    /// Whether all of it is the table's own files, to which its masks have been applied.
-    pub(crate) is_own_table: bool,
-}
-
 /// A request and an input's columns, with every name given its meaning.
 pub(super) struct Resolved<'a> {
     pub(super) request: &'a LoadRequest,
@@ -53,7 +42,10 @@ pub(super) struct Resolved<'a> {
     /// The dataset that the first destination builds on.
     pub(super) base: Option<&'a Dataset>,
     pub(super) names: TableNames<'a>,
+    /// The rules that shape this input.
     pub(super) rules: Rules,
+    /// The rules that the table has after the load.
+    pub(super) remembered: Rules,
     pub(super) context: Context,
     /// In the user's words, or as the table has it.
     pub(super) layout: Layout,
@@ -77,8 +69,12 @@ impl<'a> Resolved<'a> {
         let time_zone =
             config.time_zone.or(model.map(|own| own.partitioning.time_zone)).unwrap_or_default();
         let known = known_columns(base, first, mode);
-        let (names, rules) =
-            (TableNames { known, mode }, rules::of_load(&table.rules, config, mode));
+        let names = TableNames { known, mode };
+        if let Some(earlier) = model.map(|own| own.column_names).filter(|own| *own != mode) {
+            rules::check_none_is_lost(&table.rules, config, earlier)?;
+        }
+        let remembered_rules = rules::of_load(&table.rules, config, mode);
+        let rules = rules::for_input(&remembered_rules, &table.rules, &request.input, mode)?;
 
         let partition_by = config.partition_by.as_ref().filter(|_| first.role != Role::Snapshot);
         let saved = base.map(|base| &base.partitioning);
@@ -103,6 +99,7 @@ impl<'a> Resolved<'a> {
             base,
             names,
             rules,
+            remembered: remembered_rules,
             partition_by,
             scope,
         };

@@ -4,8 +4,9 @@ use lakeql_expr::Expression;
 use lakeql_parquet::Output;
 use lakeql_table::{ColumnNames, Rules};
 
+use super::input::InputOrigin;
 use crate::config::{FileOptions, WriteConfig};
-use crate::error::PipelineError;
+use crate::error::{PipelineError, Refusal};
 
 /// In a selection, every column.
 const EVERYTHING: &str = "*";
@@ -26,7 +27,7 @@ pub(super) fn of_load(table: &Rules, config: &WriteConfig, mode: ColumnNames) ->
         rules.require = config.require.iter().map(ToString::to_string).collect();
     }
     for column in &config.drop {
-        if !rules.drop.iter().any(|known| mode.are_same(known, column)) {
+        if !rules.drop.contains(column) {
             rules.drop.push(column.clone());
         }
     }
@@ -37,6 +38,47 @@ pub(super) fn of_load(table: &Rules, config: &WriteConfig, mode: ColumnNames) ->
         }
     }
     rules
+}
+
+/// `rules`, as they apply to an input. The table's own files have the names that its `earlier`
+/// rules gave them, and have met its requirements.
+pub(super) fn for_input(
+    rules: &Rules,
+    earlier: &Rules,
+    input: &InputOrigin,
+    mode: ColumnNames,
+) -> Result<Rules, Refusal> {
+    let mut rules = rules.clone();
+    let new_name = |name: &String| {
+        rules.rename.iter().find(|(old, _)| mode.are_same(old, name)).map(|(_, new)| new.clone())
+    };
+    // A column that comes under its new name is as selected as one that is renamed.
+    let also_selected = Vec::from_iter(rules.select.iter().filter_map(new_name));
+    rules.select.extend(also_selected);
+    if input.is_own_table {
+        let is_new_name =
+            |name: &String| earlier.rename.iter().any(|(_, new)| mode.are_same(new, name));
+        rules.drop.retain(|name| !(earlier.drop.contains(name) && is_new_name(name)));
+        rules.rename.retain(|pair| !earlier.rename.contains(pair));
+        rules.require.retain(|condition| !earlier.require.contains(condition));
+    } else if input.has_own_files && !earlier.rename.is_empty() {
+        return Err(Refusal::PartlyRenamedInput);
+    }
+    Ok(rules)
+}
+
+/// Under another way of cleaning names, a rule that keeps a column out might no longer find it.
+pub(super) fn check_none_is_lost(
+    table: &Rules,
+    config: &WriteConfig,
+    earlier: ColumnNames,
+) -> Result<(), Refusal> {
+    let mut left = table.clone();
+    config.forget.iter().for_each(|column| forget(&mut left, column, earlier));
+    match left.drop.into_iter().chain(left.masks.into_keys()).next() {
+        Some(column) => Err(Refusal::RuleUnderOtherNames { column }),
+        None => Ok(()),
+    }
 }
 
 /// The names of `config.select` that stand for columns.

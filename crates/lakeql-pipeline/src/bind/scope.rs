@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, FieldRef};
 use lakeql_read::{list_of, map_of};
 use lakeql_table::schema::by_name;
-use lakeql_table::{Column, ColumnNames, Kind, columns_along};
+use lakeql_table::{Column, ColumnNames, Kind, columns_along, vacated_name};
 
 use crate::error::InvalidSetting;
 use crate::remedy::Setting;
@@ -87,7 +87,23 @@ impl<'a> Scope<'a> {
         self.earlier = completed(&self.present, &known, true);
     }
 
-    /// The column that a dotted name means.
+    /// Every column that a dotted name can mean: also a nested field beside a column that has the
+    /// dot in its name, and an input's column that has moved aside for a computed one.
+    pub(super) fn find_all(&self, name: &str) -> Vec<ColumnId> {
+        let path = Vec::from_iter(name.split('.').map(String::from));
+        let nested = self.find_start(&path).filter(|id| id.0.len() == path.len());
+        let with_namesakes = |id: ColumnId| {
+            let is_namesake = |own: &ColumnId| {
+                let (own, found) = (self.column(own), self.column(&id));
+                own.source == found.source || vacated_name(own) == Some(&found.name)
+            };
+            let namesakes = Vec::from_iter(self.siblings(&id).filter(is_namesake));
+            namesakes.into_iter().chain([id])
+        };
+        self.find(name).into_iter().chain(nested).flat_map(with_namesakes).collect()
+    }
+
+    /// The column that a dotted name means, or the likeliest if it can mean several.
     pub(crate) fn find(&self, name: &str) -> Option<ColumnId> {
         self.choose(name, |columns| self.mode.resolve(columns, name))
     }
@@ -148,6 +164,13 @@ impl<'a> Scope<'a> {
             columns = column.map_or(&[], |column| column.kind.members());
             column.is_some()
         })
+    }
+
+    /// The batch's other columns at the level of this one.
+    pub(super) fn siblings(&self, id: &ColumnId) -> impl Iterator<Item = ColumnId> {
+        let parent = ColumnId(id.0[..id.0.len() - 1].to_vec());
+        let places = (0..).map(move |place| ColumnId::child(Some(&parent), place));
+        places.take_while(|own| self.is_present(own)).filter(move |own| own != id)
     }
 
     pub(super) fn origin(&self, id: &ColumnId) -> Option<Origin> {

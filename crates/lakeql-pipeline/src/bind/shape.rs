@@ -40,7 +40,7 @@ impl Shape {
         });
         Self {
             selected: (!rules.select.is_empty()).then(|| find(&rules.select)),
-            dropped: find(&rules.drop),
+            dropped: rules.drop.iter().flat_map(|name| scope.find_all(name)).collect(),
             renamed: renamed.collect(),
             pinned,
         }
@@ -56,6 +56,10 @@ impl Shape {
         self.pinned.contains(id)
             || self.selected.as_ref().is_none_or(|selected| selected.iter().any(is_selected))
                 && !self.dropped.iter().any(|own| own.contains(id))
+    }
+
+    pub(super) fn renames(&self, id: &ColumnId) -> bool {
+        self.renamed.contains_key(id)
     }
 
     pub(super) fn apply(&self, columns: &[Column]) -> Stored {
@@ -85,13 +89,9 @@ impl Shape {
     pub(super) fn check_renames(&self, scope: &Scope<'_>) -> Result<(), Refusal> {
         let is_stored = |id: &ColumnId| scope.is_present(id) && self.keeps(id);
         for (id, label) in self.renamed.iter().filter(|(id, _)| is_stored(id)) {
-            let parent = (!id.is_top_level()).then(|| ColumnId(id.0[..id.0.len() - 1].to_vec()));
-            let siblings =
-                parent.as_ref().map_or(scope.all(), |parent| scope.column(parent).kind.members());
-            for (place, sibling) in siblings.iter().enumerate() {
-                let other = ColumnId::child(parent.as_ref(), place);
-                let other_label = self.renamed.get(&other).unwrap_or(&sibling.source);
-                if other != *id && is_stored(&other) && scope.mode.are_same(other_label, label) {
+            for other in scope.siblings(id) {
+                let other_label = self.renamed.get(&other).unwrap_or(&scope.column(&other).source);
+                if is_stored(&other) && scope.mode.are_same(other_label, label) {
                     let [first, second] = [&other, id].map(|id| scope.source_path(id).join("."));
                     return Err(Refusal::RenameClash { first, second, name: label.clone() });
                 }

@@ -47,7 +47,17 @@ pub enum InvalidSetting {
     SortedSnapshot,
     #[error("the rejects would be added to the input {0:?}")]
     RejectsAmongInputs(String),
-    #[error("staging a share of a load takes no dry run, load id, catalog or limit on shrinking")]
+    #[error(
+        "loading only new files takes append or merge, since another strategy would replace the rows of the old files"
+    )]
+    NewFilesReplace,
+    #[error(
+        "only files and objects can be told from those that are loaded, and this input has others"
+    )]
+    NewFilesWithoutNames,
+    #[error(
+        "staging a share of a load takes no dry run, load id, catalog, choice of new files or limit on shrinking"
+    )]
     NotForShares(Setting),
     #[error("there is no ticket to commit")]
     NoTickets,
@@ -103,6 +113,9 @@ impl InvalidSetting {
                 Setting::Strategy.with("full_load", "replace everything")
             }
             Self::OverwriteByLoadTime => Setting::LoadTime.with("TIME", "name the time to replace"),
+            Self::NewFilesReplace | Self::NewFilesWithoutNames => {
+                Setting::NewFiles.to("check the input and the strategy that go")
+            }
             Self::FixedType { .. } => new_table,
             Self::PartialTypeChange => {
                 Remedy::Other("give a feed or a full_load the type in its next load")

@@ -256,7 +256,9 @@ fn table_remedies(error: &TableError) -> Vec<Remedy> {
             vec![Setting::ColumnTypes.with(format!("{column}=timestamp"), "cut it to microseconds")]
         }
         TableError::CaseClash { .. } => derive("KEY=lower(COL)", "derive one spelling"),
-        TableError::SecondSpelling { .. } => derive("KEY=lpad(COL, 2, '0')", "derive theirs"),
+        TableError::SecondSpelling { .. } => {
+            derive("KEY=EXPR", "derive their spelling, as by lpad or date_format,")
+        }
         _ => Vec::new(),
     }
 }

@@ -27,6 +27,20 @@ pub enum Refusal {
         "column {column:?} has another reference system or encoding than the table's geometries"
     )]
     OtherGeometry { column: String },
+    #[error("{count} input file(s) have changed since they were loaded, such as {first}")]
+    ChangedFiles { first: String, count: usize },
+    #[error(
+        "column {column:?} is masked or dropped, and {twin:?}, another spelling of it, would be stored as it is"
+    )]
+    SecondSpellingKept { column: String, twin: String },
+    #[error(
+        "the table renames columns, and the input has its own files, which are renamed already, beside others"
+    )]
+    PartlyRenamedInput,
+    #[error(
+        "the table drops or masks {column:?}, which another way of cleaning names might not find"
+    )]
+    RuleUnderOtherNames { column: String },
     #[error("columns {first:?} and {second:?} would both be stored as {name:?}")]
     RenameClash { first: String, second: String, name: String },
     #[error(
@@ -103,6 +117,20 @@ impl Refusal {
                 Remedy::Read(lakeql_read::Remedy::NoHeader),
                 Setting::AllowNewSchema.to("load it all the same"),
             ],
+            Self::ChangedFiles { .. } => vec![
+                Setting::ChangedFiles.with("skip", "leave them out"),
+                Setting::ChangedFiles.with("load", "load all their records again"),
+            ],
+            Self::SecondSpellingKept { twin, .. } => vec![
+                Setting::Drop.with(twin, "leave it out too"),
+                Setting::Rename.with(format!("{twin}=NEW"), "keep it"),
+            ],
+            Self::PartlyRenamedInput => {
+                vec![Remedy::Other("load the two kinds one after the other")]
+            }
+            Self::RuleUnderOtherNames { column } => {
+                vec![Setting::Forget.with(column, "state the rule anew, and end the old one")]
+            }
             Self::MaskLeftOut { column, expression } => vec![
                 Setting::AddedColumns.with(format!("{column}={expression}"), "replace it again"),
                 Setting::Forget.with(column, "end that rule"),

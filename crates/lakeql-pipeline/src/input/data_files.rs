@@ -68,7 +68,7 @@ impl Wanted<'_> {
             // The files of Hive and of log shippers have a number, and often no extension.
             let is_stray_text = has_plain_name(&name)
                 && !name.contains(|character: char| character.is_ascii_digit());
-            if has_known && UNFINISHED.iter().any(|end| name.ends_with(end)) {
+            if has_known && is_unfinished(&name) {
                 return Err(self.doubt(file, "is named as a copy or an unfinished file"));
             } else if has_known && is_stray_text && !self.has_format {
                 return Err(self.doubt(file, "does not show its format, unlike the others"));
@@ -84,6 +84,10 @@ impl Wanted<'_> {
         );
         unreadable(self.location, why)
     }
+}
+
+pub(super) fn is_unfinished(path: &str) -> bool {
+    UNFINISHED.iter().any(|end| path.to_ascii_lowercase().ends_with(end))
 }
 
 /// Whether only its own underscore hides a file of a known format.

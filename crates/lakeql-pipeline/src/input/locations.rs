@@ -9,9 +9,10 @@ use glob::Pattern;
 use lakeql_partition::parse_hive_segment;
 use lakeql_read::{Format, Source};
 use lakeql_storage::{FileInfo, StorageConfig, StorageOperations};
+use lakeql_table::InputFile;
 use lakeql_table::paths::{DELTA_LOG, join};
 
-use super::data_files::Wanted;
+use super::data_files::{Wanted, is_unfinished};
 use super::managed::{ManagedTable, check_not_manifest, local_table, table_above, tables_among};
 use super::opened::Opened;
 use super::patterns::{AS_A_SHELL, Found, find_local, split_pattern, with_contents};
@@ -40,6 +41,7 @@ pub(super) async fn resolve(
         has_format: config.read.format.is_some(),
         is_alone: locations.len() == 1,
         plain_directories: HashSet::new(),
+        wants_new_files: config.new_files,
         rejects: config.rejects.as_ref().and_then(|path| path.canonicalize().ok()),
         seen: HashSet::new(),
         keys_above: Vec::new(),
@@ -69,6 +71,8 @@ struct Resolver<'a> {
     is_alone: bool,
     /// The local directories that are known to be in no [`ManagedTable`].
     plain_directories: HashSet<PathBuf>,
+    /// Such a load is not surprised by a directory in which nothing has arrived.
+    wants_new_files: bool,
     /// It is about to grow, so it may not be among the inputs.
     rejects: Option<PathBuf>,
     /// A file that two locations name is loaded once.
@@ -159,6 +163,10 @@ impl Resolver<'_> {
         self.opened.tables.check_no_rows_twice(&identity.to_string_lossy())?;
         if self.seen.insert(identity.clone()) {
             self.note_owner(&identity);
+            if self.wants_new_files {
+                let name = identity.to_string_lossy().into_owned();
+                self.opened.files.extend(local_version(&identity).map(|file| (name, file)));
+            }
             self.push(Source::file(path), path, keys).await;
         }
         Ok(())
@@ -205,6 +213,10 @@ impl Resolver<'_> {
             let (url, keys) = (join(&storage.url(), &file.path), keys(&file.path));
             self.opened.tables.check_no_rows_twice(&url)?;
             self.note_owner(url.as_ref());
+            if self.wants_new_files {
+                let (bytes, version) = (file.size, file.version.clone());
+                self.opened.files.push((url.clone(), InputFile { bytes, version, digest: None }));
+            }
             self.push(stored_source(&storage, file), &url, keys).await;
         }
         Ok(())
@@ -276,10 +288,15 @@ impl Resolver<'_> {
         let wanted = Wanted { location, is_pattern, has_format: self.has_format };
         let others = wanted.leave_out_others(&mut files)?;
         self.note_skipped(location, others, "that cannot hold records");
+        // A later run finds such a file under its final name.
+        let unfinished =
+            files.extract_if(.., |own| self.wants_new_files && is_unfinished(&own.path));
+        let unfinished = unfinished.collect();
+        self.note_skipped(location, unfinished, "named as unfinished");
         let own = take_own_files(self.destination, location, base, &mut files)?;
         self.note_skipped(location, own, "of the table that is being written");
         wanted.check(&files, tables)?;
-        if files.is_empty() {
+        if files.is_empty() && !self.wants_new_files {
             Err(unreadable(location, "no data file is there"))
         } else {
             Ok(files)
@@ -298,6 +315,19 @@ impl Resolver<'_> {
             );
         }
     }
+}
+
+/// `None` for a pipe. The time of the last change of status is one that no tool can set back.
+fn local_version(path: &Path) -> Option<InputFile> {
+    let file = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
+    #[cfg(unix)]
+    let version = {
+        use std::os::unix::fs::MetadataExt;
+        format!("{:x}-{:x}.{:x}", file.len(), file.ctime(), file.ctime_nsec())
+    };
+    #[cfg(not(unix))]
+    let version = format!("{:x}-{:?}", file.len(), file.modified().ok()?);
+    Some(InputFile { bytes: file.len(), version: Some(version), digest: None })
 }
 
 fn keys(path: &str) -> Keys {

@@ -2,6 +2,7 @@
 
 use arrow_schema::FieldRef;
 use lakeql_read::Source;
+use lakeql_table::InputFile;
 
 use super::tables::SourceTables;
 use crate::bind::InputOrigin;
@@ -10,6 +11,8 @@ use crate::remedy::Note;
 #[derive(Default)]
 pub(crate) struct Opened {
     pub(crate) sources: Vec<Source>,
+    /// The lasting name and the version of each source that is a file, if only new ones are wanted.
+    pub(crate) files: Vec<(String, InputFile)>,
     /// Whether a source is on an object store, so that reading it waits.
     pub(crate) is_remote: bool,
     pub(crate) json_schema: Option<serde_json::Value>,
@@ -28,6 +31,7 @@ impl Opened {
         InputOrigin {
             keys,
             redundant_keys,
+            has_own_files: !self.own_files.is_empty(),
             is_own_table: !self.own_files.is_empty() && !self.has_other_files,
         }
     }

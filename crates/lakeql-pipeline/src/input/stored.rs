@@ -50,7 +50,12 @@ impl Object {
 impl RangeRead for Object {
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         let started = lock(&self.ahead).remove(&range);
-        block_on(started.unwrap_or_else(|| self.request(range)))?.map_err(io::Error::other)
+        block_on(started.unwrap_or_else(|| self.request(range)))?.map_err(|error| {
+            match error.is_changed() {
+                true => io::ErrorKind::StaleNetworkFileHandle.into(),
+                false => io::Error::other(error),
+            }
+        })
     }
 
     fn prefetch(&self, range: Range<u64>) {

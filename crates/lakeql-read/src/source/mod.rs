@@ -183,16 +183,30 @@ impl Source {
         }
     }
 
-    /// Opens the bytes and undoes their compression. `meter` counts those that are read in order.
-    pub(crate) fn open(&self, meter: Arc<AtomicU64>) -> io::Result<Files> {
-        let stored = match &self.content {
+    /// Writes a file's bytes as they are stored, still compressed. Other sources have none.
+    pub fn copy_stored_bytes(&self, to: &mut impl io::Write) -> Result<(), ReadError> {
+        let mut copy = || self.stored()?.map_or(Ok(0), |own| io::copy(&mut own.reader(0), to));
+        let copied = copy().map(drop).map_err(|source| {
+            self.failure().unwrap_or(ReadError::Io { file: self.name.clone(), source })
+        });
+        self.release();
+        copied
+    }
+
+    fn stored(&self) -> io::Result<Option<Stored>> {
+        Ok(match &self.content {
             Content::File { path, seen } => {
                 Some(Stored::File(Arc::new(LocalFile::open(path, *seen, &self.failure)?)))
             }
             Content::Bytes(bytes) => Some(Stored::Bytes(bytes.clone())),
             Content::Ranged(ranged) => Some(Stored::Ranged(ranged.clone())),
             _ => None,
-        };
+        })
+    }
+
+    /// Opens the bytes and undoes their compression. `meter` counts those that are read in order.
+    pub(crate) fn open(&self, meter: Arc<AtomicU64>) -> io::Result<Files> {
+        let stored = self.stored()?;
         let bytes: ByteStream = match (&stored, &self.content) {
             (Some(stored), _) if self.is_named_parquet() && stored.ends_with(b"PAR1")? => {
                 return Ok(Opened::parquet(stored.clone(), &self.failure));

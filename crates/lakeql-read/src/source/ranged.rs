@@ -21,6 +21,8 @@ const TAIL_BYTES: u64 = 256 << 10;
 pub trait RangeRead: Send + Sync {
     /// All the bytes of `range`, which is not empty. It may block, and several threads may call it at
     /// once. It must fail rather than return bytes of another version.
+    ///
+    /// [`io::ErrorKind::StaleNetworkFileHandle`] says that the content has changed.
     fn read(&self, range: Range<u64>) -> io::Result<Bytes>;
 
     /// Says that `range` will be read soon, with exactly these bounds, unless the scan ends early.
@@ -75,6 +77,9 @@ impl Ranged {
         match self.reader.read(range.clone()) {
             Ok(bytes) if bytes.len() as u64 == range.end - range.start => Ok(bytes),
             Ok(_) => Err(self.failure.keep(Cause::Changed)),
+            Err(error) if error.kind() == io::ErrorKind::StaleNetworkFileHandle => {
+                Err(self.failure.keep(Cause::Changed))
+            }
             Err(error) => Err(self.failure.keep(Cause::Io(error))),
         }
     }

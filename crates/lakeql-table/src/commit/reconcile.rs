@@ -1,7 +1,7 @@
 //! Combines a change's definition with the table's, which other writers may have changed.
 
 use crate::change::{Change, DatasetChange, Replaces};
-use crate::dataset::{Dataset, SchemaChange};
+use crate::dataset::{Dataset, Role, SchemaChange};
 use crate::definition::Definition;
 use crate::schema::{differences, joined, type_changes, with_first_types};
 
@@ -28,7 +28,10 @@ pub(super) fn reconcile(table: &Definition, change: &Change) -> Option<Definitio
             }
         }
     }
-    Some(definition)
+    // A bare table's one dataset fills its root, so a first load of another format cannot join it.
+    let is_whole = |dataset: &Dataset| dataset.role == Role::Whole;
+    (definition.datasets.len() == 1 || !definition.datasets.iter().any(is_whole))
+        .then_some(definition)
 }
 
 fn combined(current: &Dataset, part: &DatasetChange) -> Option<Dataset> {

@@ -102,9 +102,7 @@ pub(super) async fn list_each(
 /// Keeps the dataset's own data files: visible Parquet files where the layout has them.
 fn by_partition(dataset: &Dataset, files: impl IntoIterator<Item = FileInfo>) -> Partitions {
     let is_data = |file: &FileInfo| {
-        let has_other_name =
-            dataset.is_adopted && file.size > 0 && is_named_like_parquet(&file.path);
-        (file.path.ends_with(".parquet") || has_other_name)
+        (file.path.ends_with(".parquet") || file.size > 0 && is_named_like_parquet(&file.path))
             && dataset.relative(&file.path).is_some_and(|path| !is_hidden(path))
     };
     let mut partitions = Partitions::new();

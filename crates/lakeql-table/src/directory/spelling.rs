@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use lakeql_partition::parse_hive_segment;
+use lakeql_partition::time::Moment;
 use lakeql_storage::StorageOperations;
 
 use super::listing::list_each;
@@ -31,6 +32,7 @@ pub(super) async fn check(
     }
     if part.dataset.is_adopted {
         check_numbers(&directories, &existing)?;
+        check_times(&directories, &existing)?;
     }
     Ok(())
 }
@@ -89,6 +91,23 @@ fn check_numbers(new: &BTreeSet<String>, existing: &BTreeSet<String>) -> Result<
             && let Some((.., other)) = known.iter().find(is_rival)
         {
             let (new, existing) = (format!("{key}={value}"), format!("{key}={other}"));
+            return Err(TableError::SecondSpelling { new, existing });
+        }
+    }
+    Ok(())
+}
+
+/// So would `at=2025-03-20 10:00:00` beside `at=2025-03-20T10:00:00.000`.
+fn check_times(new: &BTreeSet<String>, existing: &BTreeSet<String>) -> Result<(), TableError> {
+    let meaning = |path: &String| {
+        let (parent, name) = split_name(path);
+        Some((parent.to_owned(), Moment::parse(parse_hive_segment(name)?.1?.as_bytes())?))
+    };
+    let known: HashMap<_, _> =
+        existing.iter().filter_map(|own| Some((meaning(own)?, own))).collect();
+    for path in new.difference(existing) {
+        if let Some(other) = meaning(path).and_then(|own| known.get(&own)) {
+            let [new, existing] = [path, *other].map(|own| split_name(own).1.to_owned());
             return Err(TableError::SecondSpelling { new, existing });
         }
     }

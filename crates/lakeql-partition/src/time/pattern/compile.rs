@@ -3,7 +3,8 @@
 use std::iter::{Enumerate, Peekable};
 use std::str::Chars;
 
-use super::{Field, NameLength, PatternError, Token};
+use super::token::{PatternError, Token};
+use crate::time::field::{Field, NameLength};
 
 const MAX_NESTING: usize = 16;
 const KNOWN_LETTERS: &str = "GuyYQqMLwWDdFEecaHkKhmsSAnVzOXxZ";

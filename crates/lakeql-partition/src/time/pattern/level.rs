@@ -4,7 +4,8 @@ use chrono::NaiveDateTime;
 
 use super::format::push_token;
 use super::parse::read_fields;
-use super::{DatePattern, Field, NameLength, Token};
+use super::{DatePattern, Token};
+use crate::time::field::{Field, NameLength};
 
 /// The part of a [`DatePattern`] between two `/`.
 #[derive(Clone, Default)]

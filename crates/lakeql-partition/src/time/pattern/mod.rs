@@ -2,15 +2,18 @@ mod compile;
 mod format;
 mod level;
 mod parse;
+mod token;
 
 use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use level::{Clue, LevelPattern};
 use serde::{Deserialize, Serialize};
+pub use token::PatternError;
+use token::Token;
 
 use super::SECONDS_PER_DAY;
-use super::field::{Field, NameLength};
+use super::field::Field;
 
 /// A pattern of Java's `DateTimeFormatter`, such as `yyyy-MM-dd'T'HH:mm`, in English.
 ///
@@ -21,64 +24,6 @@ use super::field::{Field, NameLength};
 pub struct DatePattern {
     text: String,
     tokens: Vec<Token>,
-}
-
-/// Text that is not a [`DatePattern`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("invalid date pattern {pattern:?} at character {}: {problem}", position + 1)]
-#[non_exhaustive]
-pub struct PatternError {
-    /// The whole pattern.
-    pub pattern: String,
-    /// Where the problem is, in characters from 0.
-    pub position: usize,
-    problem: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Token {
-    Literal(String),
-    /// Zero-padded to `width`, and never longer than `most` digits.
-    Number {
-        field: Field,
-        width: usize,
-        most: usize,
-    },
-    TwoDigitYear(Field),
-    Name(Field, NameLength),
-    Fraction {
-        digits: usize,
-    },
-    /// `letters` is the count of `X` or `x`; `zero` replaces an offset of nothing.
-    Offset {
-        letters: usize,
-        zero: Option<&'static str>,
-    },
-    GmtOffset {
-        full: bool,
-    },
-    ZoneId,
-    ZoneName,
-    /// Opens an optional section, which ends before the token at `end`.
-    Optional {
-        end: usize,
-    },
-}
-
-impl Token {
-    fn field(&self) -> Option<Field> {
-        match *self {
-            Self::Number { field, .. } | Self::TwoDigitYear(field) | Self::Name(field, _) => {
-                Some(field)
-            }
-            Self::Fraction { .. } => Some(Field::Nano),
-            _ => None,
-        }
-    }
-
-    fn is_zone(&self) -> bool {
-        matches!(self, Self::Offset { .. } | Self::GmtOffset { .. } | Self::ZoneId | Self::ZoneName)
-    }
 }
 
 impl DatePattern {
