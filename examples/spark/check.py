@@ -1,7 +1,7 @@
 """Checks lakeql against real Spark, on a cluster of two executors on loopback.
 
-It needs Java, `pip install pyspark pyarrow pandas`, `lakeql` on PATH, and the variables that
-`cargo xtask e2e --serve` prints.
+`cargo xtask e2e spark_example` runs it. By hand it needs Java, `pip install pyspark pyarrow pandas deltalake`,
+`lakeql` on PATH, and the variables that `cargo xtask e2e --serve` prints.
 
     python check.py                          # every check
     python check.py --time --rows 20000000   # the example beside Spark's own partitionBy
@@ -24,6 +24,7 @@ import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.fs
 import pyspark
+from deltalake import DeltaTable
 from pyspark.sql import DataFrame, SparkSession
 
 TASKS = 4
@@ -73,7 +74,22 @@ def lakeql(*arguments: str, records: str = "") -> str:
     return subprocess.run(["lakeql", *arguments], input=records, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def check_exactly_once(spark: SparkSession, rows: int) -> None:
+def stored_ids(path: str, table_format: str) -> pa.ChunkedArray:
+    """The ids that a reader finds in a table on MinIO."""
+    endpoint = os.environ["LAKEQL_E2E_S3_ENDPOINT"]
+    if table_format == "delta":
+        table = DeltaTable(f"s3://{path}", storage_options={"endpoint": endpoint, "allow_http": "true"})
+        return table.to_pyarrow_table(columns=["id"])["id"]
+    minio = pyarrow.fs.S3FileSystem(
+        endpoint_override=endpoint,
+        access_key=os.environ["AWS_ACCESS_KEY_ID"],
+        secret_key=os.environ["AWS_SECRET_ACCESS_KEY"],
+        region=os.environ["AWS_REGION"],
+    )
+    return pyarrow.dataset.dataset(f"{path}/all.parquet", filesystem=minio).to_table(["id"])["id"]
+
+
+def check_exactly_once(spark: SparkSession, rows: int, table_format: str) -> None:
     def fail_once(tickets: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """Fails a task at the worst moment: with all its files staged."""
         staged, task = list(tickets), pyspark.TaskContext.get()
@@ -81,23 +97,17 @@ def check_exactly_once(spark: SparkSession, rows: int) -> None:
             raise RuntimeError("the planned failure")
         yield from staged
 
-    minio = pyarrow.fs.S3FileSystem(
-        endpoint_override=os.environ["LAKEQL_E2E_S3_ENDPOINT"],
-        access_key=os.environ["AWS_ACCESS_KEY_ID"],
-        secret_key=os.environ["AWS_SECRET_ACCESS_KEY"],
-        region=os.environ["AWS_REGION"],
-    )
     path = f"lakeql/spark-{uuid.uuid4()}"
-    table = f"s3://{path}"
-    tickets = lakeql_spark.stage(events(spark, rows), table, *FLAGS)
+    table, flags = f"s3://{path}", (*FLAGS, f"--table-format={table_format}")
+    tickets = lakeql_spark.stage(events(spark, rows), table, *flags)
     lakeql_spark.commit(tickets.mapInArrow(fail_once, tickets.schema), table, "job")
-    staging = minio.get_file_info(pyarrow.fs.FileSelector(f"{path}/_lakeql/staging"))
-    expect(len(staging), 1, "the failed attempt's files stay in staging")
+    (shown,) = json.loads(lakeql("show", table, "--json"))["tables"]
+    expect(shown["staged_attempts"], 1, f"{table_format}: the failed task's files are not committed")
 
-    report = lakeql_spark.write(events(spark, rows), table, "job", *FLAGS)
-    expect(report["already_loaded"], True, "a repeated job commits nothing")
-    ids = pyarrow.dataset.dataset(f"{path}/all.parquet", filesystem=minio).to_table(["id"])["id"]
-    expect(ids.sort().equals(pa.chunked_array([range(rows)])), True, f"each of {rows} rows is there once")
+    report = lakeql_spark.write(events(spark, rows), table, "job", *flags)
+    expect(report["already_loaded"], True, f"{table_format}: a repeated job commits nothing")
+    is_exact = stored_ids(path, table_format).sort().equals(pa.chunked_array([range(rows)]))
+    expect(is_exact, True, f"{table_format}: each of {rows} rows is there once")
 
 
 def check_printed_statements(spark: SparkSession, scratch: Path) -> None:
@@ -148,7 +158,8 @@ def main() -> None:
         if arguments.time:
             compare_times(spark, arguments.rows, scratch)
         else:
-            check_exactly_once(spark, arguments.rows)
+            for table_format in ("hive", "delta"):
+                check_exactly_once(spark, arguments.rows, table_format)
             check_printed_statements(spark, scratch)
 
 

@@ -23,4 +23,5 @@ mod catalog;
 #[cfg(unix)]
 mod manual;
 #[cfg(unix)]
+mod pages;
 mod processes;

@@ -1,39 +1,21 @@
-//! The examples in the manual run.
+//! The examples in the manual run. Those that need a server are in `tests/e2e/manual.rs`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use crate::lake::{BINARY, Lake, succeed};
-
-fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
-/// The `sh` blocks of a page, as one script.
-fn script(page: &Path) -> String {
-    let text = fs::read_to_string(page).unwrap();
-    let blocks = text.split("\n```sh\n").skip(1);
-    blocks.map(|block| format!("{}\n", block.split("\n```").next().unwrap())).collect()
-}
-
-fn shell(script: &str, directory: &Path) -> Command {
-    let binaries = Path::new(BINARY).parent().unwrap().display();
-    let mut shell = Command::new("sh");
-    // No example may find the developer's credentials.
-    shell.env_clear().env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));
-    shell.args(["-exc", "--", script]).current_dir(directory);
-    shell
-}
+use crate::lake::{Lake, succeed};
+use crate::pages::{repository, script, shell};
 
 #[test]
 fn every_example_runs() {
     let pages = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let mut failures = String::new();
     for page in pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
-        let script = script(&page);
+        let script = script(&page, "sh");
         if script.contains("://") {
-            failures += &format!("{}: what needs a server goes in a text block\n", page.display());
+            failures += &format!(
+                "{}: what needs a server goes in a `text` or `sh s3` block\n",
+                page.display()
+            );
             continue;
         }
         let output = shell(&script, tempfile::tempdir().unwrap().path()).output().unwrap();
@@ -47,7 +29,7 @@ fn every_example_runs() {
 
 #[test]
 fn the_readme_loads_its_sample() {
-    let script = script(&repository().join("README.md")).replace("\\\n", "");
+    let script = script("README.md", "sh").replace("\\\n", "");
     let load =
         script.lines().find_map(|line| line.strip_prefix("cargo run -p lakeql-cli -- ")).unwrap();
     let lake = Lake::new();

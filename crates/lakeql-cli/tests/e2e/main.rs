@@ -7,6 +7,9 @@ mod geometries;
 mod glue;
 mod lake;
 mod layouts;
+mod manual;
+#[path = "../cli/pages.rs"]
+mod pages;
 mod readers;
 mod stores;
 mod tables;

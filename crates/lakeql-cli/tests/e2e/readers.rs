@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use crate::lake::setting;
 
 const DEPLOYED: &str = "LAKEQL_E2E_DEPLOYED_READERS";
-const CURRENT: &str = "LAKEQL_E2E_CURRENT_READERS";
+pub(crate) const CURRENT: &str = "LAKEQL_E2E_CURRENT_READERS";
 
 fn check(environment: &str, readers: &[&str]) {
     let scratch = TempDir::new().unwrap();
