@@ -217,6 +217,9 @@ impl Malformed {
                 Remedy::SkipRows(None),
                 Remedy::Rejects,
             ],
+            Self::Json { expected: "an object", found } if found.starts_with('[') => {
+                vec![Remedy::Columns, Remedy::Rejects]
+            }
             Self::TooSparse => vec![Remedy::read_as("COL", "json")],
             Self::OutOfRange { .. } => vec![Remedy::ChangeInput("write it as text")],
             _ => vec![Remedy::Rejects],

@@ -26,8 +26,15 @@ pub(crate) fn extension(name: &str) -> String {
 }
 
 /// Whether a file's name leaves its format to its first bytes, as `000000_0` and `app.log.1` do.
-pub fn has_plain_name(name: &str) -> bool {
+pub(crate) fn has_plain_name(name: &str) -> bool {
     PLAIN.contains(&extension(name).as_str())
+}
+
+/// Whether a file is named as `notes.txt` is, and so may be prose. The files of Hive and of log
+/// shippers have no telling extension either, but they have a number.
+pub fn may_be_prose(name: &str) -> bool {
+    let base = name.rsplit('/').next().unwrap_or(name);
+    has_plain_name(base) && !base.contains(|character: char| character.is_ascii_digit())
 }
 
 /// Whether a file may hold records. One that is named as a document, an image, a program or a

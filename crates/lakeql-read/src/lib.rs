@@ -51,7 +51,7 @@ pub use column_type::ColumnType;
 pub use decoded::Batch;
 pub use error::{OptionError, ReadError};
 pub use fault::{BadQuote, Doubt, Fault, Malformed, Position, RowFault};
-pub use file_names::{has_plain_name, may_hold_data};
+pub use file_names::{may_be_prose, may_hold_data};
 pub use join::{common_type, widened_type, widens_without_loss};
 pub use lakeql_partition::Tz;
 pub use limits::{MAX_COLUMNS, MAX_DEPTH, MAX_RECORD_BYTES};

@@ -184,7 +184,7 @@ fn a_new_column_is_pointed_out() {
 fn a_rejected_record_has_no_say_in_the_types() {
     let rows: String = (0..60_000).map(|id| format!("{id},2025-01-01,1.5,{id}\n")).collect();
     let header = "id,day,amount,code\n";
-    let csv = format!("{header}{rows}ID,Day,Amount,Code\n7,2025-01-01,2,x7\nTotal,,\"90,002\",\n");
+    let csv = format!("{header}{rows}No,When,Sum,Tag\n7,2025-01-01,2,x7\nTotal,,\"90,002\",\n");
     let json = r#"{"id":1,"day":"2025-01-01","amount":1.5,"code":"7"}
                   {"id":"?","day":"soon","amount":[],"code":7} {"amount":{},"code":7}"#;
     for (input, written) in [(csv.as_str(), 60_001), (json, 1)] {

@@ -2,7 +2,7 @@
 //!
 //! A file that may hold records is loaded or refused. Only one that cannot is skipped.
 
-use lakeql_read::{Format, has_plain_name, may_hold_data};
+use lakeql_read::{Format, may_be_prose, may_hold_data};
 use lakeql_storage::FileInfo;
 use lakeql_table::paths::is_hidden;
 
@@ -65,12 +65,9 @@ impl Wanted<'_> {
         for file in files {
             check_not_manifest(&file.path)?;
             let name = file.path.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
-            // The files of Hive and of log shippers have a number, and often no extension.
-            let is_stray_text = has_plain_name(&name)
-                && !name.contains(|character: char| character.is_ascii_digit());
             if has_known && is_unfinished(&name) {
                 return Err(self.doubt(file, "is named as a copy or an unfinished file"));
-            } else if has_known && is_stray_text && !self.has_format {
+            } else if has_known && may_be_prose(&name) && !self.has_format {
                 return Err(self.doubt(file, "does not show its format, unlike the others"));
             }
         }

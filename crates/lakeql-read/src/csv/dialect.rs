@@ -1,8 +1,7 @@
 //! How one file's rows are written, and which of its lines are not rows.
 
-use foldhash::HashSet;
-
 use super::quoting::Quoting;
+use super::repeats::Header;
 use super::rows::Rows;
 use crate::cells::cell::Cell;
 use crate::cells::search::PADDING;
@@ -11,8 +10,6 @@ use crate::error::ReadError;
 use crate::evidence::Evidence;
 use crate::fault::BadQuote;
 use crate::pending::Pending;
-
-pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(crate) struct Dialect {
     pub(crate) quoting: Quoting,
@@ -30,11 +27,6 @@ pub(crate) struct Dialect {
     pub(crate) log_fields: Option<Vec<String>>,
     /// The columns whose first rows are all numbers, dates or the like.
     pub(super) value_columns: Vec<usize>,
-}
-
-pub(super) struct Header {
-    pub(super) line: Vec<u8>,
-    pub(super) fields: HashSet<Vec<u8>>,
 }
 
 impl Dialect {

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::dialect::{Dialect, Header, log_fields};
+use super::dialect::{Dialect, log_fields};
 use super::quoting::line_end;
+use super::repeats::Header;
 use super::sample::{Sample, SampleRow};
 use crate::cells::search::PADDING;
 use crate::error::{OptionError, ReadError};
@@ -62,10 +63,7 @@ pub(crate) fn read_header(
         named: header.filter(|_| options.columns.is_none()).map_or(names.len(), SampleRow::filled),
         rows_trail: !records.is_empty() && records.iter().all(trails),
         names,
-        header: repeatable.map(|row| Header {
-            line: pending.text[row.span.clone()].to_vec(),
-            fields: row.fields.iter().cloned().collect(),
-        }),
+        header: repeatable.map(|row| Header::new(&row.fields, sample.quoting.delimiter)),
         comment: options.comment.clone().map(String::into_bytes),
         log_fields,
         value_columns,

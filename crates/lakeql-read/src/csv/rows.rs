@@ -125,6 +125,7 @@ impl<'a> Rows<'a> {
         loop {
             while self.quoting.skips_spaces && self.padded[start] == b' ' {
                 start += 1;
+                self.skip_to(start);
             }
             let (cell, end) = if self.padded[start] == b'"' && self.quoting.has_quotes() {
                 self.quoted(start, unescaped, &mut row.bad_quote)

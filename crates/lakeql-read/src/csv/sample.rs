@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::net::Ipv4Addr;
 
-use super::dialect::BYTE_ORDER_MARK;
 use super::quoting::Quoting;
+use super::repeats::{Header, Likeness};
 use super::rows::{Rows, is_blank};
 use crate::cells::cell::Cell;
 use crate::cells::value::field_evidence;
@@ -64,10 +64,11 @@ impl Look {
 
 pub(super) struct SampleRow {
     pub(super) fields: Vec<Vec<u8>>,
-    pub(super) span: std::ops::Range<usize>,
     /// Where the next row may start.
     pub(super) next: usize,
     follows_blank: bool,
+    /// Whether it is the first row again.
+    is_repeat: bool,
     pub(super) bad_quote: Option<BadQuote>,
 }
 
@@ -115,10 +116,22 @@ impl Sample {
         };
         let sample = split(false);
         let is_spaced = sample.first().is_some_and(|header| {
-            header.filled() > 1
-                && header.fields[1..header.filled()].iter().all(|name| name.starts_with(b" "))
+            let later = header.fields.get(1..header.filled()).unwrap_or_default();
+            match delimiter {
+                // Columns are lined up with runs of spaces.
+                b' ' => options.delimiter.is_none() && later.iter().any(Vec::is_empty),
+                _ => !later.is_empty() && later.iter().all(|name| name.starts_with(b" ")),
+            }
         });
-        if is_spaced && delimiter != b' ' { split(true) } else { sample }
+        let mut sample = if is_spaced { split(true) } else { sample };
+        if let Some((first, below)) = sample.rows[sample.titles..].split_first_mut() {
+            let header = Header::new(&first.fields, delimiter);
+            for row in below {
+                row.is_repeat =
+                    header.compare(row.fields.iter().map(Vec::as_slice)) != Likeness::Other;
+            }
+        }
+        sample
     }
 
     /// The header, or the first record if there is none.
@@ -154,16 +167,8 @@ impl Sample {
 
     /// The fields of one column, in the rows below the first that are surely records.
     fn column(&self, column: usize) -> impl Iterator<Item = &[u8]> {
-        let is_repeat = |row: &SampleRow| {
-            self.first().is_some_and(|first| {
-                // The byte-order mark of a joined file keeps the quotes of its first name.
-                let is_marked = row.fields[0].starts_with(BYTE_ORDER_MARK);
-                row.fields[1..] == first.fields[1..]
-                    && (is_marked || row.fields[0] == first.fields[0])
-            })
-        };
         let is_record = move |row: &&SampleRow| {
-            row.fields.len() >= self.width() && !is_repeat(row) && !row.fields[0].starts_with(b"#")
+            row.fields.len() >= self.width() && !row.is_repeat && !row.fields[0].starts_with(b"#")
         };
         self.below().iter().filter(is_record).map(move |row| &row.fields[column][..])
     }
@@ -240,7 +245,7 @@ fn sample_rows(
         if reader.skip_comment(comment).is_some() {
             continue;
         }
-        let (start, mut cells, mut unescaped) = (reader.at, Vec::new(), Vec::new());
+        let (mut cells, mut unescaped) = (Vec::new(), Vec::new());
         let row = reader.read(&mut cells, MAX_COLUMNS + 1, &mut unescaped);
         let is_cut = !is_whole && (reader.is_done() || row.bad_quote == Some(BadQuote::Unclosed));
         // The rest of a header that is too wide already is not worth reading.
@@ -254,7 +259,7 @@ fn sample_rows(
         let text = |cell: &Cell| cell.bytes(padded, &unescaped).to_vec();
         rows.push(SampleRow {
             fields: cells.iter().take(MAX_COLUMNS + 1).map(text).collect(),
-            span: start..row.end,
+            is_repeat: false,
             next: reader.at,
             follows_blank: std::mem::take(&mut follows_blank),
             bad_quote: row.bad_quote,
@@ -271,7 +276,9 @@ fn title_rows(rows: &[SampleRow]) -> usize {
         let width = header.fields.len();
         // Over two columns of text, one cell is as likely the header of unquoted `Doe, Jane`.
         let is_table = width > 2 || data.iter().any(|row| row.first_value().is_some());
-        let is_comment = |row: &SampleRow| row.fields[0].starts_with(b"# ");
+        let is_comment = |row: &SampleRow| {
+            row.fields[0].starts_with(b"# ") || row.filled() == 1 && row.fields[0].starts_with(b"#")
+        };
         let is_title = |row: &SampleRow| match header.follows_blank {
             _ if is_comment(row) && rows[0].filled() < header.filled() => !is_comment(header),
             true => row.filled() == 1 || row.fields.len() < header.filled(),

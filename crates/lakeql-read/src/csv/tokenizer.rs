@@ -1,7 +1,10 @@
 //! Splits CSV text into cells, row by row.
 
+use std::ops::Range;
+
 use super::backslashes;
-use super::dialect::{BYTE_ORDER_MARK, Dialect, log_fields};
+use super::dialect::{Dialect, log_fields};
+use super::repeats::Likeness;
 use super::rows::{Row, Rows, is_blank};
 use crate::cells::cell::{Cell, Cells, Column, Records, Syntax};
 use crate::fault::{BadQuote, Malformed, RowFault};
@@ -63,7 +66,7 @@ pub(crate) fn tokenize(
         let row = rows.read(&mut table.cells, first + width + 2, &mut records.unescaped);
         let (line, cells) = (&padded[start..row.end], &table.cells[first..]);
         let is_blank = row.bad_quote.is_none() && !row.has_excess_text && is_blank(padded, cells);
-        if is_blank || is_header(padded, (start, line), cells, dialect, records) {
+        if is_blank || is_header(padded, start..row.end, cells, dialect, records) {
             table.cells.truncate(first);
             continue;
         }
@@ -92,39 +95,22 @@ pub(crate) fn tokenize(
 #[inline(always)]
 fn is_header(
     padded: &[u8],
-    (start, line): (usize, &[u8]),
+    span: Range<usize>,
     cells: &[Cell],
     dialect: &Dialect,
     records: &mut Records,
 ) -> bool {
-    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
-    let Some(header) = dialect.header.as_ref().filter(|header| header.line.len() == line.len())
+    let Some(header) =
+        dialect.header.as_ref().filter(|header| header.may_be(&padded[span.clone()]))
     else {
         return false;
     };
-    let is_name = |cell: &Cell| {
-        let field = cell.bytes(padded, &records.unescaped);
-        header.fields.contains(field.strip_prefix(BYTE_ORDER_MARK).unwrap_or(field))
-    };
-    if header.line == line {
-        records.findings.repeated_header = true;
-    } else if cells.len() == header.fields.len()
-        && cells.iter().all(is_name)
-        && is_anagram(line, &header.line)
-    {
-        records.dead_end = Some((start, OTHER_COLUMNS));
-    } else {
-        return false;
+    match header.compare(cells.iter().map(|cell| cell.bytes(padded, &records.unescaped))) {
+        Likeness::Same => records.findings.repeated_header = true,
+        Likeness::Reordered => records.dead_end = Some((span.start, OTHER_COLUMNS)),
+        Likeness::Other => return false,
     }
     true
-}
-
-#[cold]
-fn is_anagram(one: &[u8], other: &[u8]) -> bool {
-    let [mut one, mut other] = [one.to_vec(), other.to_vec()];
-    one.sort_unstable();
-    other.sort_unstable();
-    one == other
 }
 
 #[inline(always)]

@@ -215,7 +215,7 @@ impl FirstObject<'_> {
             notes.push(Note::new(text, []));
             return Ok(Some(key));
         }
-        if !in_array && (is_usual_key || may_be_pages && has_records) {
+        if !in_array && (is_usual_key || may_be_pages) {
             return Err(page_or_record(self.file, &key, None));
         }
         if has_records {

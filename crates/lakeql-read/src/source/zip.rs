@@ -7,7 +7,8 @@ use flate2::read::DeflateDecoder;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::stored::{ByteStream, Stored};
-use crate::file_names::may_hold_data;
+use crate::file_names::{may_be_prose, may_hold_data};
+use crate::options::Format;
 
 /// Where one file lies in its archive.
 pub(super) struct Entry {
@@ -50,6 +51,14 @@ pub(super) fn entries(stored: &Stored) -> io::Result<Vec<Entry>> {
             is_deflated,
             checksum: file.crc32(),
         });
+    }
+    if entries.iter().any(|entry| Format::of_file(&entry.name).is_some())
+        && let Some(Entry { name, .. }) = entries.iter().find(|entry| may_be_prose(&entry.name))
+    {
+        let why = format!(
+            "{name:?} may hold data, but does not show its format; unpack the files to load"
+        );
+        return Err(io::Error::other(why));
     }
     if entries.is_empty() {
         Err(io::Error::other("the archive has no data file"))

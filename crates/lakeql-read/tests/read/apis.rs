@@ -77,6 +77,7 @@ fn what_may_be_a_record_is_not_unwrapped() {
     let cart = "{\"items\":[{\"x\":1}],\"total\":5}\n";
     assert!(notes(open("a.ndjson", cart)).contains("may be a page"));
     assert_refused(open("a.json", cart.repeat(2)), &["Records(\"items\")"]);
+    assert_refused(open("a.json", format!("{{\"items\":[]}}{cart}")), &["Records"]);
     assert!(table(open("a.json", format!("{cart}{{\"total\":7}}"))).starts_with("items:array<"));
 }
 

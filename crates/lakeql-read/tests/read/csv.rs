@@ -32,6 +32,7 @@ fn ordinary_files_give_the_clean_table() {
         format!("Price list\n\n{CLEAN}"),
         format!("Price list,,\nMarch,,\n{CLEAN}"),
         format!("# Prices\n# net, in euros, rounded\n{CLEAN}"),
+        format!("#Prices\n#net\n{CLEAN}"),
         format!("Prices, in euros\n\n{CLEAN}"),
     ] {
         assert_eq!(table(open("a.CSV", &text)), TABLE, "{text:?}");

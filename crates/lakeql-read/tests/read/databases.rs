@@ -151,5 +151,7 @@ fn spaces_separate_only_a_plain_table() {
         table(open("a.csv", "Full name\nAda Lovelace\n")),
         "Full name:string / Ada Lovelace"
     );
+    let lined_up = "id  name  n\n1   ab    3\n22  c     4\n";
+    assert_eq!(table(open("a.log", lined_up)), "id:bigint name:string n:bigint / 1|ab|3 / 22|c|4");
     assert!(notes(open("a.csv", "id city\n1 Köln\n")).contains("name the separator"));
 }

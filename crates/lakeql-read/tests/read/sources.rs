@@ -143,6 +143,7 @@ fn every_data_file_of_a_zip_archive_is_read() {
     let digit = bytes.windows(4).position(|window| window == b"id\n1").unwrap() + 3;
     bytes[digit] = b'7';
     assert_refused(open("a.zip", bytes), &["a.zip", "checksum"]);
+    assert_refused(open("a.zip", zip(&[("a.csv", b"id\n1"), ("notes.txt", b"x")])), &["notes.txt"]);
     assert_refused(open("a.xlsx", zip(&[("[Content_Types].xml", b"")])), &["spreadsheet"]);
 }
 

@@ -151,6 +151,7 @@ fn a_header_may_come_again() {
     let joined = "\u{feff}\"id\",city\r\n1,Köln\r\n".repeat(3);
     assert_eq!(table(open("a.csv", &joined)), "id:bigint city:string / 1|Köln / 1|Köln / 1|Köln");
     assert!(notes(open("a.csv", joined)).contains("repeat the header"));
+    assert_eq!(table(open("a.csv", "a,b\n1,2\n\"A\",\"B\"\n3,4")), "a:bigint b:bigint / 1|2 / 3|4");
     assert_eq!(table(open("a.csv", "word\nword\nx")), "word:string / word / x");
     assert_refused(open("a.csv", "from,to\nA,B\nto,from\nC,D"), &["line 3", "another order"]);
 }

@@ -1,5 +1,7 @@
 //! Parses a column of cells as one scalar type.
 
+mod times;
+
 use std::sync::Arc;
 
 use arrow_array::types::*;
@@ -14,9 +16,8 @@ use super::number::{Number, is_respelled_as_double};
 use super::plain::{Plain, plain_integer};
 use super::search::load;
 use super::strings::strings;
-use super::time::{Clock, day_of, days, endless, likely_epoch_unit, moment_evidence};
+use super::time::moment_evidence;
 use super::value::{Text, boolean, non_finite};
-use crate::column_type::DateFormat;
 use crate::evidence::Evidence;
 use crate::inference::Reading;
 use crate::options::DecimalMark;
@@ -156,21 +157,6 @@ impl<'a> ScalarParser<'a> {
             && is_respelled_as_double(self.text.trimmed(cell))
     }
 
-    fn is_of_coarser_epoch(&self, cell: Cell) -> bool {
-        let Some(DateFormat::Epoch { nanos_per_unit }) = self.shape.date_format() else {
-            return false;
-        };
-        let likely = Number::parse(self.text.trimmed(cell)).and_then(likely_epoch_unit);
-        likely.is_some_and(|likely| likely > *nanos_per_unit)
-    }
-
-    fn moment(&self, cell: Cell) -> Option<Moment> {
-        match self.shape.date_format() {
-            Some(format) => self.text.formatted_moment(cell, format),
-            None => self.text.moment(cell, self.reading.order),
-        }
-    }
-
     /// The `value` of the cell's number, if it is one.
     fn number<T>(&self, cell: Cell, value: impl Fn(Number<'_>) -> Option<T>) -> Option<T> {
         let plain = self.text.plain_number(cell, self.reading.mark)?;
@@ -302,52 +288,6 @@ impl<'a> ScalarParser<'a> {
             number.scaled(precision.into(), scale.try_into().ok()?)?.try_into().ok()
         };
         self.fractions::<T>(data_type, quick, thorough)
-    }
-
-    #[inline(never)]
-    fn dates(&mut self) -> ArrayRef {
-        let text = self.text;
-        self.primitives::<Date32Type>(
-            &DataType::Date32,
-            |cell| match Moment::parse(text.bytes(cell))? {
-                Moment::Date(days) => Some(days),
-                _ => None,
-            },
-            |parser, cell| match endless(text.trimmed(cell)) {
-                Some((second, _)) => day_of(second),
-                None => days(parser.moment(cell)?),
-            },
-        )
-    }
-
-    #[inline(never)]
-    fn timestamps<T: ArrowTimestampType>(
-        &mut self,
-        data_type: &DataType,
-        unit: TimeUnit,
-        zoned: bool,
-    ) -> ArrayRef {
-        let text = self.text;
-        let zone = zoned.then_some(text.zone);
-        let clock = Clock { unit, zone, may_truncate: self.shape.may_truncate() };
-        let array = self.primitives::<T>(
-            data_type,
-            |cell| clock.ticks(Moment::parse(text.bytes(cell))?),
-            |parser, cell| match endless(text.trimmed(cell)) {
-                Some(end) => clock.zoneless_ticks(end),
-                None => clock.ticks(parser.moment(cell)?),
-            },
-        );
-        // One such count may be a day in January 1970, but not a whole column of them.
-        if self.shape.date_format().is_some()
-            && !self.evidence.has(Evidence::EPOCH_IN_UNIT)
-            && !clock.may_truncate
-        {
-            let cells = self.cells.iter().enumerate();
-            let small: Vec<_> = cells.filter(|(_, cell)| self.is_of_coarser_epoch(*cell)).collect();
-            self.misfits.extend(small);
-        }
-        array
     }
 
     fn strings(&mut self) -> ArrayRef {
