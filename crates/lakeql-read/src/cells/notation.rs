@@ -63,7 +63,8 @@ pub(super) fn is_ambiguous(text: &[u8], mark: u8) -> bool {
 
 /// What a CSV field is evidence of, if it is a number in a notation other than the plain one.
 pub(super) fn evidence(text: &[u8], is_comma_separated: bool) -> Option<Evidence> {
-    if !matches!(text, [b'0'..=b'9' | b'-' | b',', .., b'0'..=b'9']) {
+    let could_be = matches!(text, [b'0'..=b'9' | b'-' | b',', .., b'0'..=b'9']);
+    if !could_be || matches!(text, [_, _, _, _, b'-' | b'/', ..] if !text.contains(&b',')) {
         return None;
     }
     let (number, mark) =

@@ -67,6 +67,17 @@ impl Dialect {
         self.comment.as_deref().filter(|start| !start.is_empty())
     }
 
+    /// Whether the start of a line shows it to be no header, no comment and not blank.
+    #[inline(always)]
+    pub(super) fn is_surely_record(&self, line: &[u8]) -> bool {
+        let has_text =
+            line.first().is_some_and(|&byte| byte > b'#' && byte != self.quoting.delimiter);
+        let may_join_rows = self.quoting.delimiter == b'\t';
+        has_text
+            && !may_join_rows
+            && !self.header.as_ref().is_some_and(|header| header.may_be(line))
+    }
+
     /// Whether a row differs from the header only in trailing separators.
     pub(super) fn allows_uneven(&self, row: &[Cell]) -> bool {
         match row.get(self.names.len()..) {

@@ -19,9 +19,13 @@ impl Row {
     /// A row of endless separators must not fill the memory with cells.
     #[inline(always)]
     fn push(&mut self, cells: &mut Vec<Cell>, max_cells: usize, cell: Cell) {
-        if cells.len() < cells.capacity() || cells.len() < max_cells {
+        if cells.len() < cells.capacity() {
+            cells.push(cell);
+        } else if cells.len() < max_cells {
+            std::hint::cold_path();
             cells.push(cell);
         } else {
+            std::hint::cold_path();
             self.excess += 1;
             self.has_excess_text |= !cell.is_null();
         }
@@ -54,6 +58,7 @@ pub(super) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    #[inline(always)]
     pub(super) fn new(padded: &'a [u8], quoting: Quoting, at: usize) -> Self {
         let mut rows =
             Self { padded, length: padded.len() - PADDING, quoting, at, block: 0, ends: 0 };

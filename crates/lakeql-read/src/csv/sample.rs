@@ -175,13 +175,14 @@ impl Sample {
 
     /// What all the fields below the first row look like, in one column.
     fn look_below(&self, column: usize) -> Look {
-        let looks = self.column(column).map(Look::of).filter(|look| *look != Look::Empty);
-        let join = |a, b| match (a, b) {
-            _ if a == b => a,
-            (Look::Year | Look::Number, Look::Year | Look::Number) => Look::Number,
-            _ => Look::Word,
+        let mut looks = self.column(column).map(Look::of).filter(|look| *look != Look::Empty);
+        let join = |all, one| match (all, one) {
+            (_, Look::Word) => None,
+            _ if all == one || all == Look::Empty => Some(one),
+            (Look::Year | Look::Number, Look::Year | Look::Number) => Some(Look::Number),
+            _ => None,
         };
-        looks.reduce(join).unwrap_or(Look::Empty)
+        looks.try_fold(Look::Empty, join).unwrap_or(Look::Word)
     }
 
     pub(super) fn value_columns(&self) -> Vec<usize> {
@@ -191,21 +192,22 @@ impl Sample {
     /// The field that makes the first row look like a record, unless another makes it a header.
     pub(super) fn sign_of_record(&self) -> Option<&[u8]> {
         let first = self.first()?;
-        let looks: Vec<_> = first
-            .fields
-            .iter()
-            .enumerate()
-            .map(|(at, field)| (Look::of(field), self.look_below(at)))
-            .collect();
         let is_name = |&(first, below): &(Look, Look)| match first {
             Look::Word => below.is_value(),
             Look::Time => below == Look::Number,
             _ => false,
         };
+        let mut looks = Vec::new();
+        for (column, field) in first.fields.iter().enumerate() {
+            looks.push((Look::of(field), self.look_below(column)));
+            if is_name(&looks[column]) {
+                return None;
+            }
+        }
         let values: Vec<_> = looks.iter().filter(|(first, _)| first.is_value()).collect();
         let is_by_year = values.len() > 1
             && values.iter().all(|(first, below)| *first == Look::Year && *below != Look::Year);
-        if is_by_year || looks.iter().any(is_name) {
+        if is_by_year {
             return None;
         }
         let is_sign = |(column, field): &(usize, &Vec<u8>)| {

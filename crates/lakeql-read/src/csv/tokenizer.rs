@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::backslashes;
 use super::dialect::{Dialect, log_fields};
+use super::quoting::Quoting;
 use super::repeats::Likeness;
 use super::rows::{Row, Rows, is_blank};
 use crate::cells::cell::{Cell, Cells, Column, Records, Syntax};
@@ -50,12 +51,31 @@ pub(crate) fn tokenize(
     max_rows: usize,
     records: &mut Records,
 ) -> Table {
+    let (quoting, comment) = (dialect.quoting, dialect.comment_start());
+    // Most files have none of these, and get a loop from which the compiler has taken their checks.
+    match quoting.skips_spaces || quoting.escapes == Some(true) || comment.is_some() {
+        true => read_rows(padded, dialect, (quoting, comment), max_rows, records),
+        false => {
+            let plain = Quoting { skips_spaces: false, escapes: None, ..quoting };
+            read_rows(padded, dialect, (plain, None), max_rows, records)
+        }
+    }
+}
+
+#[inline(always)]
+fn read_rows(
+    padded: &[u8],
+    dialect: &Dialect,
+    (quoting, comment_start): (Quoting, Option<&[u8]>),
+    max_rows: usize,
+    records: &mut Records,
+) -> Table {
     let width = dialect.names.len();
-    let mut rows = Rows::new(padded, dialect.quoting, records.resume_at);
+    let mut rows = Rows::new(padded, quoting, records.resume_at);
     let mut table = Table { rows: Vec::new(), cells: Vec::with_capacity(padded.len() / 6) };
     while !rows.is_done() && table.rows.len() <= max_rows && records.dead_end.is_none() {
         let (start, first) = (rows.at, table.cells.len());
-        if let Some(comment) = rows.skip_comment(dialect.comment_start()) {
+        if let Some(comment) = rows.skip_comment(comment_start) {
             if dialect.log_fields.is_some()
                 && log_fields(comment).is_some_and(|names| Some(names) != dialect.log_fields)
             {
@@ -65,6 +85,13 @@ pub(crate) fn tokenize(
         }
         let row = rows.read(&mut table.cells, first + width + 2, &mut records.unescaped);
         let (line, cells) = (&padded[start..row.end], &table.cells[first..]);
+        let is_usual =
+            cells.len() == width && row.bad_quote.is_none() && dialect.is_surely_record(line);
+        if is_usual {
+            table.rows.push(Cell::new(Syntax::Field, start, start));
+            records.spans.push(start as u32..row.end as u32);
+            continue;
+        }
         let is_blank = row.bad_quote.is_none() && !row.has_excess_text && is_blank(padded, cells);
         if is_blank || is_header(padded, start..row.end, cells, dialect, records) {
             table.cells.truncate(first);
@@ -92,7 +119,6 @@ pub(crate) fn tokenize(
 }
 
 /// Whether a row is the header again, as where files were joined.
-#[inline(always)]
 fn is_header(
     padded: &[u8],
     span: Range<usize>,
@@ -113,7 +139,6 @@ fn is_header(
     true
 }
 
-#[inline(always)]
 fn fault<'a>(
     row: &Row,
     line: &[u8],

@@ -14,7 +14,12 @@ pub(super) fn mask_invalid(text: &mut [u8]) -> Vec<usize> {
 
 /// Whether most of what is not ASCII is UTF-8. In any other encoding, next to none of it is.
 pub(super) fn is_mostly_valid(text: &[u8]) -> bool {
-    if text.is_ascii() {
+    // The text may end within a character.
+    let valid =
+        simdutf8::compat::from_utf8(text).map_or_else(|error| error.valid_up_to(), str::len);
+    if valid + 4 > text.len() && !text[..valid].is_ascii() {
+        return true;
+    } else if text.is_ascii() {
         return false;
     }
     let (mut valid, mut invalid) = (0, 0);
