@@ -48,8 +48,6 @@ mod open;
 pub mod paths;
 pub mod schema;
 mod staging;
-#[cfg(feature = "delta")]
-mod uri;
 
 pub use change::{Change, DatasetChange, Marks, NewFile, Replaces};
 pub use cleaning::{ColumnNames, MOVED_ASIDE, unique_name};

@@ -1,9 +1,7 @@
 //! Paths within a table, and which of them are data.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use lakeql_storage::{FileInfo, Listing, StorageOperations};
-
-use crate::error::TableError;
+use lakeql_storage::{FileInfo, Listing, StorageError, StorageOperations};
 
 /// The directory that makes a table a Delta table.
 pub const DELTA_LOG: &str = "_delta_log";
@@ -43,7 +41,7 @@ pub fn is_named_like_parquet(path: &str) -> bool {
 pub(crate) async fn list_root(
     storage: &dyn StorageOperations,
     is_deep: bool,
-) -> Result<Vec<FileInfo>, TableError> {
+) -> Result<Vec<FileInfo>, StorageError> {
     let Listing { mut files, mut directories } = storage.list_directory("", None).await?;
     directories.retain(|directory| is_deep && !is_hidden(directory));
     let below = stream::iter(directories).map(|own| async move { storage.list(&own).await });

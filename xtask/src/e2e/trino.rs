@@ -23,13 +23,17 @@ const ALLOW_ALL: &str = "hive.security=allow-all
      hive.allow-register-partition-procedure=true
      hive.partition-projection-enabled=true";
 
+/// Trino writes to a Delta table on S3 only if it is told that no other tool does at the same time.
+const DELTA: &str = "delta.register-table-procedure.enabled=true
+     delta.enable-non-concurrent-writes=true";
+
 /// Each catalog, its metastore, and what it sets beyond Trino's defaults. `stock` refuses to drop
 /// or alter a table; `permissive` shows the same tables, as after an administrator has allowed it.
 const CATALOGS: [(&str, &str, &str); 4] = [
     ("hive", "hive", ALLOW_ALL),
     ("stock", "stock", ""),
     ("permissive", "stock", "hive.allow-add-column=true"),
-    ("delta", "delta", "delta.register-table-procedure.enabled=true"),
+    ("delta", "delta", DELTA),
 ];
 
 pub(super) fn start(directory: &Path, s3_endpoint: &str) -> Result<Server> {

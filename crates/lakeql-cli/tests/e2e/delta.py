@@ -37,7 +37,9 @@ def read(url):
 
 def maintain(url):
     table = DeltaTable(url, storage_options=OPTIONS)
-    write_deltalake(table, pa.table({"k": ["a b", "a b"], "v": [100, 101], "new": [1.5, 2.5]}), mode="append", schema_mode="merge")
+    write_deltalake(
+        table, pa.table({"k": ["a b", "a b"], "v": [100, 101], "new": [1.5, 2.5]}), mode="append", schema_mode="merge"
+    )
     table.optimize.compact()
     table.delete("v = 101")
     table.vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False, full=True)

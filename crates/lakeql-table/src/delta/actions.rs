@@ -25,6 +25,9 @@ pub(super) struct Actions {
     pub(super) sidecars: Vec<Sidecar>,
 }
 
+/// Takes a table's actions, some at a time.
+pub(super) type Visitor<'a> = &'a mut (dyn FnMut(Actions) -> Result<(), TableError> + Send);
+
 /// One line of a commit, or one row of a checkpoint. Unknown actions are to be ignored.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -11,12 +11,12 @@ use super::schema::{LOCAL_TIMESTAMP, Type};
 use super::segment::read_commit;
 use super::snapshot::{Shape, Snapshot};
 use super::statistics::Leaves;
+use super::uri;
 use super::{definition, schema};
 use crate::definition::Definition;
 use crate::entry::{Action, AddedFile, Entry, Receipt};
 use crate::error::TableError;
 use crate::schema::type_changes;
-use crate::uri;
 
 /// The table's shape once it has this definition.
 pub(super) fn shape_for(before: &Shape, definition: &Definition) -> Result<Shape, TableError> {

@@ -8,6 +8,7 @@ mod checkpoint;
 mod constraints;
 mod contents;
 mod definition;
+mod deleted_rows;
 mod entries;
 mod features;
 mod listing;
@@ -21,6 +22,7 @@ mod schema;
 mod segment;
 mod snapshot;
 mod statistics;
+mod uri;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,10 +32,12 @@ use async_trait::async_trait;
 use foldhash::HashMap;
 use futures::lock::Mutex;
 use lakeql_storage::{Content, StorageOperations};
+use tokio::sync::OnceCell;
 use uuid::Uuid;
 
 use self::actions::Actions;
 pub use self::contents::{Contents, PartitionValues};
+pub use self::deleted_rows::DeletedRows;
 use self::listing::{LogFiles, commit_path};
 use self::marks::{Mark, Sweep};
 use self::recover::SURELY_FRESH;
@@ -43,7 +47,7 @@ use crate::change::Change;
 use crate::claim::claim;
 use crate::dataset::Dataset;
 use crate::definition::TableFormat;
-pub use crate::deletion_vector::{DeletedRows, DeletionVector};
+pub use crate::deletion_vector::DeletionVector;
 use crate::entry::{Action, Entry, InputFile, Receipt};
 use crate::error::TableError;
 use crate::facts::{Inventory, Partitions};
@@ -59,6 +63,8 @@ pub struct DeltaLog {
     is_expected: bool,
     /// The version that was read or committed last.
     known: Mutex<Option<Arc<Snapshot>>>,
+    /// Set once a table without a commit is marked as begun.
+    begun: OnceCell<bool>,
     /// The files of this process's attempts that are not committed.
     staged: Mutex<HashMap<Uuid, Vec<String>>>,
 }
@@ -71,7 +77,13 @@ impl DeltaLog {
 
     /// The log that a table may turn out to have.
     pub(crate) fn probe(staging: Staging) -> Self {
-        Self { staging, is_expected: false, known: Mutex::default(), staged: Mutex::default() }
+        Self {
+            staging,
+            is_expected: false,
+            known: Mutex::default(),
+            begun: OnceCell::new(),
+            staged: Mutex::default(),
+        }
     }
 
     fn storage(&self) -> &dyn StorageOperations {
@@ -233,6 +245,11 @@ impl Log for DeltaLog {
         content: Content,
     ) -> Result<String, TableError> {
         let path = path.ok_or_else(|| TableError::NotDelta("its files are not numbered".into()))?;
+        if self.known().await.is_none_or(|known| known.number() == 0) {
+            self.begun
+                .get_or_try_init(|| self.storage().create(rules::BEGUN, Default::default()))
+                .await?;
+        }
         self.staged.lock().await.entry(attempt).or_default().push(path.to_owned());
         Ok(self.storage().stage(path, None, content).await?)
     }

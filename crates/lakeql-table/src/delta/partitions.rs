@@ -5,10 +5,10 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use lakeql_partition::{DEFAULT_PARTITION, FileNaming, Layout, PartitionPath, Transform, Tz};
 
 use super::actions::TextMap;
+use super::uri;
 use crate::column::{Column, Kind};
 use crate::dataset::{Dataset, key_column};
 use crate::error::TableError;
-use crate::uri;
 
 /// The partition column for each level of a new table. A level that is not a column's own value,
 /// such as `month=03`, becomes a column under its key.

@@ -9,11 +9,11 @@ use super::actions::Actions;
 use super::listing::LogFiles;
 use super::names::{is_named_by_lakeql, name_in_partition};
 use super::snapshot::{Snapshot, millis, millis_ago};
+use super::uri;
 use crate::deletion_vector::DeletionVector;
 use crate::error::TableError;
 use crate::facts::{Inventory, Partitions};
 use crate::paths::list_root;
-use crate::uri;
 
 /// The files on storage, sorted by what the log says of them.
 #[derive(Debug, Default)]

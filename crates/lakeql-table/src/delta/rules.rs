@@ -3,10 +3,12 @@
 use foldhash::HashSet;
 use futures::{StreamExt, TryStreamExt, stream};
 use lakeql_partition::DEFAULT_PARTITION;
+use lakeql_storage::{FileInfo, StorageOperations};
 
 use super::constraints::check_expressible;
 use super::entries::{changes_data, shape_for};
 use super::features::ColumnMapping;
+use super::listing::LogFiles;
 use super::names::is_named_by_lakeql;
 use super::snapshot::{Shape, Snapshot, millis};
 use crate::change::{Change, DatasetChange};
@@ -31,7 +33,7 @@ pub(super) async fn check(
     check_writable(&before.shape)?;
     let after = shape_for(&before.shape, &entry.definition)?;
     if before.number() == 0 {
-        check_no_other_data(before).await?;
+        check_no_other_data(&*before.storage).await?;
     }
     if changes_data(&before.shape, entry) {
         check_new_rows(&before.shape, change)?;
@@ -50,13 +52,21 @@ pub(super) async fn check(
     check_not_swept(before, change).await
 }
 
+/// Created before the first file of a table that has no commit.
+pub(super) const BEGUN: &str = "_lakeql/delta-begun";
+
 /// Files that a new log does not list would vanish from readers, and a vacuum would delete them.
-/// Those that lakeql has named are from a rival first load, or from one that failed.
-async fn check_no_other_data(before: &Snapshot) -> Result<(), TableError> {
-    let files = list_root(&*before.storage, true).await?;
-    let is_data = |path: &&String| is_named_like_parquet(path) && !is_named_by_lakeql(path);
-    match files.iter().map(|file| &file.path).find(is_data) {
-        Some(path) => Err(TableError::NotDelta(format!(
+/// Those that lakeql has written since the table was begun are a rival's, or a failed load's.
+async fn check_no_other_data(storage: &dyn StorageOperations) -> Result<(), TableError> {
+    let files = list_root(storage, true).await?;
+    let begun = storage.head(BEGUN).await?.map(|marker| marker.modified);
+    let is_own = |file: &FileInfo| {
+        is_named_by_lakeql(&file.path) && begun.is_some_and(|begun| begun <= file.modified)
+    };
+    match files.iter().find(|file| is_named_like_parquet(&file.path) && !is_own(file)) {
+        // Another tool may have created the table meanwhile. The commit then clashes with it.
+        Some(_) if !LogFiles::list(storage, 0).await?.0.is_empty() => Ok(()),
+        Some(FileInfo { path, .. }) => Err(TableError::NotDelta(format!(
             "the directory has data of another format, such as {path}; load that into a new table"
         ))),
         None => Ok(()),

@@ -8,13 +8,13 @@ use futures::future::{join_all, join3};
 use futures::{StreamExt, TryStreamExt, stream};
 use lakeql_storage::StorageOperations;
 
-use super::actions::{Actions, Transaction};
-use super::checkpoint::{Checkpoint, Pointer, Visitor};
+use super::actions::{Actions, Transaction, Visitor};
+use super::checkpoint::{Checkpoint, Pointer};
 use super::listing::{LogFiles, commit_path};
+use super::uri;
 use crate::deletion_vector::DeletionVector;
 use crate::error::TableError;
 use crate::paths::CONCURRENCY;
-use crate::uri;
 
 /// The commits between two checkpoints, unless the table says otherwise.
 pub(super) const CHECKPOINT_INTERVAL: u64 = 10;
@@ -61,7 +61,8 @@ impl Segment {
         let commits = (first..first.saturating_add(guesses)).map(|version| async move {
             Some((version, Arc::new(read_commit(storage, version).await.ok()??)))
         });
-        let checkpoint = async { pointer.as_ref()?.follow(storage).await.map(Arc::new) };
+        let checkpoint =
+            async { Checkpoint::guess(storage, pointer.as_ref()?).await.map(Arc::new) };
         let (files, checkpoint, commits) =
             join3(LogFiles::list(storage, start.unwrap_or(0)), checkpoint, join_all(commits)).await;
         let guessed = Self { checkpoint, commits: commits.into_iter().flatten().collect() };

@@ -19,6 +19,7 @@ use super::partitions::PartitionColumns;
 use super::schema::{self, Field};
 use super::segment::{CHECKPOINT_INTERVAL, Segment};
 use super::statistics::Leaves;
+use super::uri;
 use crate::dataset::Dataset;
 use crate::definition::Definition;
 use crate::entry::now;
@@ -26,7 +27,6 @@ use crate::error::TableError;
 use crate::facts::{DataFile, Partitions};
 use crate::log::Selection;
 use crate::paths::DELTA_LOG;
-use crate::uri;
 
 /// A table's `metaData` and `protocol`, and what follows from them.
 #[derive(Clone, Debug, Default)]

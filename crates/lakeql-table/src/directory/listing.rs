@@ -46,7 +46,7 @@ async fn list_all(
     dataset: &Dataset,
 ) -> Result<Vec<FileInfo>, TableError> {
     match dataset.role.directory().as_str() {
-        "" => list_root(storage, dataset.layout().levels() > 0).await,
+        "" => Ok(list_root(storage, dataset.layout().levels() > 0).await?),
         directory => Ok(storage.list(directory).await?),
     }
 }

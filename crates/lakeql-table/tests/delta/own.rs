@@ -162,7 +162,11 @@ async fn the_format_is_found_and_never_changes() {
     ));
     assert!(matches!(format(None, Some("feed".into())).await, Err(TableError::OtherFormat { .. })));
 
-    let lake = Lake::new();
-    lake.put("k=a/part-0.parquet", "rows").await;
-    assert!(lake.writer(&["k=a"]).await.refusal().await.contains("k=a/part-0.parquet"));
+    // The second is from a bare table that has lost its log.
+    for name in ["k=a/part-0.parquet", "k=a/01a2e120-4fc9-701b-be55-42e19d2090a9.parquet"] {
+        let lake = Lake::new();
+        lake.put(name, "rows").await;
+        std::thread::sleep(Duration::from_millis(2));
+        assert!(lake.writer(&["k=a"]).await.refusal().await.contains(name));
+    }
 }

@@ -5,6 +5,7 @@
 //! the table's files or its other load ids.
 
 mod part;
+mod pointer;
 mod rows;
 mod write;
 
@@ -12,45 +13,15 @@ use std::time::SystemTime;
 
 use futures::future::try_join_all;
 use lakeql_storage::{FileInfo, StorageOperations};
-use serde::{Deserialize, Serialize};
 
 use self::part::{Part, Subject};
+pub(super) use self::pointer::Pointer;
 pub(super) use self::write::CheckpointWriter;
-use super::actions::{Actions, Transaction};
+use super::actions::{Actions, Transaction, Visitor};
 use super::listing::checkpoint_path;
+use super::uri;
 use crate::error::TableError;
 use crate::paths::DELTA_LOG;
-use crate::uri;
-
-/// Takes a table's actions, some at a time.
-pub(super) type Visitor<'a> = &'a mut (dyn FnMut(Actions) -> Result<(), TableError> + Send);
-
-/// `_last_checkpoint`, which saves a listing of the whole log. It may lag, or be missing.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Pointer {
-    pub(super) version: u64,
-    /// The number of actions.
-    #[serde(default)]
-    size: u64,
-    size_in_bytes: Option<u64>,
-}
-
-impl Pointer {
-    fn path() -> String {
-        format!("{DELTA_LOG}/_last_checkpoint")
-    }
-
-    pub(super) async fn read(storage: &dyn StorageOperations) -> Result<Option<Self>, TableError> {
-        Ok(storage.get(&Self::path()).await?.and_then(|json| serde_json::from_slice(&json).ok()))
-    }
-
-    /// The checkpoint that it points to, if that is in one part and has the size that it says.
-    pub(super) async fn follow(&self, storage: &dyn StorageOperations) -> Option<Checkpoint> {
-        let file = unlisted_file(checkpoint_path(self.version), self.size_in_bytes?);
-        Checkpoint::open(storage, self.version, vec![file]).await.ok()
-    }
-}
 
 fn unlisted_file(path: String, size: u64) -> FileInfo {
     FileInfo { path, size, modified: SystemTime::UNIX_EPOCH, version: None }
@@ -70,6 +41,12 @@ impl Checkpoint {
     ) -> Result<Self, TableError> {
         let parts = try_join_all(files.into_iter().map(|file| Part::open(storage, file))).await?;
         Ok(Self { version, parts })
+    }
+
+    /// The one that `pointer` names, if that is in one part and has the size that it says.
+    pub(super) async fn guess(storage: &dyn StorageOperations, pointer: &Pointer) -> Option<Self> {
+        let file = unlisted_file(checkpoint_path(pointer.version), pointer.size_in_bytes?);
+        Self::open(storage, pointer.version, vec![file]).await.ok()
     }
 
     /// Whether it was opened from these files.

@@ -17,8 +17,8 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::statistics::Statistics;
 use tokio::sync::OnceCell;
 
-use super::{Visitor, rows};
-use crate::delta::actions::{Actions, Transaction};
+use super::rows;
+use crate::delta::actions::{Actions, Transaction, Visitor};
 use crate::error::TableError;
 use crate::paths::CONCURRENCY;
 

@@ -12,7 +12,8 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::ColumnPath;
 
 use super::part::Subject;
-use super::{Pointer, rows};
+use super::pointer::Pointer;
+use super::rows;
 use crate::delta::actions::Actions;
 use crate::delta::listing::checkpoint_path;
 use crate::error::TableError;

@@ -10,23 +10,23 @@ use crate::error::TableError;
 const SPECIAL: AsciiSet = NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// A path from the table's root as a relative URI.
-pub(crate) fn of_path(path: &str) -> String {
+pub(super) fn of_path(path: &str) -> String {
     const ESCAPED: &AsciiSet = &SPECIAL.remove(b'/').remove(b'=');
     utf8_percent_encode(path, ESCAPED).to_string()
 }
 
 /// Text as one half of a `key=value` directory name.
-pub(crate) fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     utf8_percent_encode(text, &SPECIAL).to_string()
 }
 
-pub(crate) fn decode(uri: &str) -> Cow<'_, str> {
+pub(super) fn decode(uri: &str) -> Cow<'_, str> {
     percent_decode_str(uri).decode_utf8_lossy()
 }
 
 /// The path from the root of the table at `root`. A file elsewhere, as in a shallow clone, is an
 /// error: whoever wrote the log is not to choose what lakeql opens.
-pub(crate) fn to_path(root: &str, uri: &str) -> Result<String, TableError> {
+pub(super) fn to_path(root: &str, uri: &str) -> Result<String, TableError> {
     let decoded = decode(uri);
     let path = match without_scheme(uri).and(without_scheme(&decoded)) {
         None => Some(&*decoded),
