@@ -13,3 +13,5 @@ mod store;
 mod support;
 mod tables;
 mod traps;
+mod typed;
+mod writer;

@@ -126,6 +126,9 @@ pub(crate) struct Write {
     /// Commit a source's offset or high-water mark along with the data; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = values::pair)]
     pub(crate) bookmark: Vec<(String, String)>,
+    /// Commit an open stream at this interval, such as 30s or 5m; SIGTERM commits and exits 0
+    #[arg(long, value_name = "AGE", value_parser = values::commit_interval, conflicts_with = "stage_only")]
+    pub(crate) commit_every: Option<Duration>,
     /// Any text; a load whose id the table has seen writes nothing
     #[arg(long, value_name = "ID", allow_hyphen_values = true, value_parser = values::load_id)]
     pub(crate) load_id: Option<String>,

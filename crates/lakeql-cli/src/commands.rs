@@ -1,13 +1,13 @@
 //! Each command: settings in, one call of the library, a report out.
 
 use std::io;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::CommandFactory;
 use lakeql_pipeline::hive::TableName;
 use lakeql_pipeline::{
-    CommitOptions, CompactOptions, Findings, Input, Recovery, Table, Ticket, WriteReport,
-    execute_write_pipeline,
+    CommitOptions, CompactOptions, Findings, Input, Recovery, Table, Ticket, WriteConfig,
+    WriteReport, Writer, WriterOptions, execute_write_pipeline,
 };
 use serde_json::json;
 
@@ -15,7 +15,7 @@ use crate::args::{Cli, Command, Commit, Compact, Log, Ls, OnTable, Recover, Regi
 use crate::config_file::{ConfigFile, read_text};
 use crate::failure::{Failure, usage};
 use crate::output;
-use crate::supervise::supervised;
+use crate::supervise::{supervised, until_signal};
 use crate::{health, settings, show};
 
 pub(crate) async fn run(command: Command, file: ConfigFile) -> Result<(), Failure> {
@@ -51,12 +51,32 @@ async fn write(args: &Write, file: &ConfigFile) -> Result<(), Failure> {
     let config = settings::write_config(args, file, &table).await?;
     let control = config.control.clone();
     let input = Input::locations_with(&args.inputs, settings::storage(&args.common, file));
+    if let Some(age) = args.commit_every {
+        return follow(input, &table, config, age, args.common.json).await;
+    }
     if args.stage_only {
         let ticket = supervised(&control, table.stage(input, config)).await??;
         return Ok(output::lines([ticket.to_string()])?);
     }
     let report = supervised(&control, execute_write_pipeline(input, &table, config)).await??;
     output::report(&report, args.common.json, start.elapsed());
+    Ok(())
+}
+
+async fn follow(
+    input: Input,
+    table: &Table,
+    mut config: WriteConfig,
+    age: Duration,
+    as_json: bool,
+) -> Result<(), Failure> {
+    // A bookmark says that the whole stream is loaded, so it goes with the last commit.
+    let bookmarks = std::mem::take(&mut config.bookmarks).into_iter();
+    let input = bookmarks.fold(input, |input, (name, value)| input.with_bookmark(name, value));
+    let options = WriterOptions::commit_every(age)
+        .on_commit(move |commit| output::report(&commit.report, as_json, commit.elapsed));
+    let work = async |stop| Writer::open(table, config, options).await?.follow(input, stop).await;
+    until_signal(work).await??;
     Ok(())
 }
 

@@ -39,7 +39,7 @@ impl Failure {
 
     pub(crate) fn with_next_step(self, command: &Command) -> Self {
         match (self, finishing_command(command)) {
-            (Self::Pipeline(error), Some(next)) if error.effect() == Effect::Committed => {
+            (Self::Pipeline(error), Some(next)) if is_unfinished(&error) => {
                 Self::Unfinished(error, next)
             }
             (other, _) => other,
@@ -92,6 +92,14 @@ impl Failure {
             _ = output::json(&json!({ "error": error }));
         }
         ExitCode::from(status)
+    }
+}
+
+/// The commits that a stream made before it failed are finished.
+fn is_unfinished(error: &PipelineError) -> bool {
+    match error {
+        PipelineError::PartlyLoaded { cause, .. } => is_unfinished(cause),
+        _ => error.effect() == Effect::Committed,
     }
 }
 

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::future::pending;
 use std::io::{self, IsTerminal};
+use std::pin::Pin;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -34,6 +35,24 @@ pub(crate) async fn supervised<T>(
         result = work => Ok(result),
     }
 }
+
+/// Runs `work`, which is given a future that completes at the first signal, and is then left to
+/// finish. A second signal abandons it.
+pub(crate) async fn until_signal<T>(work: impl AsyncFnOnce(Stop) -> T) -> Result<T, Failure> {
+    let (mut for_work, mut signals) = (StopSignals::listen()?, StopSignals::listen()?);
+    let abandon = async {
+        signals.next().await;
+        signals.next().await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        biased;
+        result = work(Box::pin(async move { for_work.next().await })) => Ok(result),
+        () = abandon => Err(Failure::Abandoned),
+    }
+}
+
+type Stop = Pin<Box<dyn Future<Output = ()>>>;
 
 /// Cancels the work at the first signal, and returns once it is to be abandoned.
 async fn stop_on_signals(control: &Control, signals: &mut StopSignals) -> Failure {

@@ -103,22 +103,28 @@ pub(crate) fn size(text: &str) -> Parsed<u64> {
     Ok(with_unit(text, factor).ok_or("expected a size, such as 64MiB or 2GB")?)
 }
 
-pub(crate) fn age(text: &str) -> Parsed<Duration> {
-    /// Several of a live writer's heartbeats.
-    const SHORTEST: u64 = 120;
+fn interval(text: &str) -> Parsed<Duration> {
     let factor = |unit: &str| match unit {
-        "s" => Some(1),
-        "m" => Some(60),
-        "h" => Some(3600),
-        "d" => Some(86_400),
+        "ms" => Some(1),
+        "s" => Some(1_000),
+        "m" => Some(60_000),
+        "h" => Some(3_600_000),
+        "d" => Some(86_400_000),
         _ => None,
     };
-    match with_unit(text, factor).ok_or("expected an age, such as 30m, 6h or 2d")? {
-        ..SHORTEST => {
-            Err("it must be at least 2m, or a running load could be taken for abandoned".into())
-        }
-        seconds => Ok(Duration::from_secs(seconds)),
-    }
+    let millis = with_unit(text, factor).ok_or("expected an age, such as 30s, 30m, 6h or 2d")?;
+    Ok(Duration::from_millis(millis))
+}
+
+pub(crate) fn commit_interval(text: &str) -> Parsed<Duration> {
+    Ok(Some(interval(text)?).filter(|age| !age.is_zero()).ok_or("it must be at least 1ms")?)
+}
+
+pub(crate) fn age(text: &str) -> Parsed<Duration> {
+    /// Several of a live writer's heartbeats.
+    const SHORTEST: Duration = Duration::from_secs(120);
+    let too_short = "it must be at least 2m, or a running load could be taken for abandoned";
+    Ok(Some(interval(text)?).filter(|age| *age >= SHORTEST).ok_or(too_short)?)
 }
 
 /// A bare number would be taken for a count of rows.

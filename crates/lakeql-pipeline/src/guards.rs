@@ -26,11 +26,24 @@ pub(crate) fn is_worth_committing(
         || !change.marks.inputs.is_empty())
 }
 
-pub(crate) fn check_rejects(config: &WriteConfig, written: &Written) -> Result<(), PipelineError> {
-    let (rejected, read, first) =
-        (written.rejects.count, written.records_read, written.rejects.first.clone());
+/// The records that a writer has read so far, and those of them that it has set aside.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    pub(crate) read: u64,
+    pub(crate) rejected: u64,
+}
+
+/// A writer's limit is for all its commits together, and one of them may well hold only rejects.
+pub(crate) fn check_rejects(
+    config: &WriteConfig,
+    written: &Written,
+    earlier: Option<Tally>,
+) -> Result<(), PipelineError> {
+    let Tally { read, rejected } = earlier.unwrap_or_default();
+    let (rejected, read) = (rejected + written.rejects.count, read + written.records_read);
+    let first = written.rejects.first.clone();
     let limit = match config.max_rejects {
-        _ if rejected > 0 && rejected == read => {
+        _ if rejected > 0 && rejected == read && earlier.is_none() => {
             return Err(PipelineError::AllRejected { count: rejected, first });
         }
         Some(limit) if !limit.allows(rejected, read) => limit.to_string(),

@@ -67,9 +67,11 @@ mod table;
 mod threads;
 mod tickets;
 mod transaction;
+mod typed;
 mod upkeep;
 mod workspace;
 mod write;
+mod writer;
 
 pub use catalog::Catalog;
 pub use config::{
@@ -87,10 +89,12 @@ pub use remedy::{Note, Remedy, Setting, Upkeep};
 pub use report::{ColumnInfo, Rename, WriteReport};
 pub use table::Table;
 pub use tickets::{CommitOptions, Ticket};
+pub use typed::record_schema;
 pub use upkeep::{
     CommitInfo, CompactOptions, DirectoryInfo, Findings, LoadInfo, PartitionInfo, TableInfo,
 };
 pub use write::execute_write_pipeline;
+pub use writer::{Commit, Writer, WriterOptions};
 pub use {arrow_array, arrow_schema, chrono, futures, serde_json};
 pub use {
     lakeql_expr as expr, lakeql_hive as hive, lakeql_partition as partition, lakeql_read as read,

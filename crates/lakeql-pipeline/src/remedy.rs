@@ -41,6 +41,7 @@ pub enum Setting {
     AllowEmpty,
     AllowNewSchema,
     BloomFilters,
+    Bookmarks,
     Catalog,
     ChangedFiles,
     ColumnTypes,

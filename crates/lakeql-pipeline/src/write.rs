@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, SubsecRound, Utc};
 use futures::future::try_join;
-use lakeql_read::{Reader, TypeOrigin};
+use lakeql_read::{Reader, Source, TypeOrigin};
 use lakeql_table::{
     Access, Change, Dataset, DatasetChange, Definition, Outdated, Replaces, Role, TableFormat, now,
 };
@@ -13,6 +13,7 @@ use crate::bind::{Destination, LoadRequest, destinations};
 use crate::config::WriteConfig;
 use crate::control::Run;
 use crate::error::PipelineError;
+use crate::guards::Tally;
 use crate::input::{Input, Opened};
 use crate::new_files::{Candidates, Choice};
 use crate::rejects::Rejects;
@@ -56,25 +57,21 @@ pub(crate) struct Load {
     /// The last entry before the table's own files were listed, if those are among the input.
     read_own_files_at: Option<u64>,
     /// The rejects that are in their file already, from a try that another writer outdated.
-    saved_rejects: Option<(u64, u64)>,
+    pub(crate) saved_rejects: Option<(u64, u64)>,
+    /// The records of the earlier commits, if this is one of a writer's.
+    earlier: Option<Tally>,
 }
 
 impl Load {
     /// Finds the input while the table's state is read.
     pub(crate) async fn open(
-        input: Input,
+        mut input: Input,
         table: Table,
-        config: WriteConfig,
+        mut config: WriteConfig,
         run: Run,
     ) -> Result<(Transaction, Self), PipelineError> {
-        config.files.validate()?;
-        if config.new_files {
-            Candidates::check_settings(&config)?;
-        }
-        config.rejects.iter().try_for_each(|path| Rejects::check_path(path, &table))?;
-        let WriteConfig { table_format: format, load_id, catalog, dry_run, .. } = config.clone();
-        let settings = CommitSettings { format, load_id, catalog, dry_run };
-
+        config.bookmarks.extend(input.take_bookmarks());
+        let settings = Self::commit_settings(&config, &table)?;
         let again = input.try_clone();
         let finding = async { Ok(run.unless_cancelled(input.open(&table, &config)).await) };
         let (transaction, mut input) =
@@ -85,16 +82,44 @@ impl Load {
         if let Some(again) = again.filter(|_| reads_own_files) {
             input = run.unless_cancelled(again.open(&table, &config)).await;
         }
-        let load = Self {
+        let read_own_files_at = reads_own_files.then_some(transaction.head.number);
+        Ok((transaction, Self { read_own_files_at, ..Self::new(input, config) }))
+    }
+
+    /// One of a writer's loads.
+    pub(crate) fn part_of_stream(
+        sources: Vec<Source>,
+        config: WriteConfig,
+        earlier: Tally,
+    ) -> Self {
+        Self { earlier: Some(earlier), ..Self::new(Ok(Opened::of(sources)), config) }
+    }
+
+    fn new(input: Result<Opened, PipelineError>, config: WriteConfig) -> Self {
+        Self {
             load_time: config.load_time.unwrap_or_else(now).trunc_subsecs(6),
             config: Arc::new(config),
             input: input.map_err(Some),
             reader: None,
             candidates: None,
-            read_own_files_at: reads_own_files.then_some(transaction.head.number),
+            read_own_files_at: None,
             saved_rejects: None,
-        };
-        Ok((transaction, load))
+            earlier: None,
+        }
+    }
+
+    /// Checks what can be checked without the input and the table's state.
+    pub(crate) fn commit_settings(
+        config: &WriteConfig,
+        table: &Table,
+    ) -> Result<CommitSettings, PipelineError> {
+        config.files.validate()?;
+        if config.new_files {
+            Candidates::check_settings(config)?;
+        }
+        config.rejects.iter().try_for_each(|path| Rejects::check_path(path, table))?;
+        let WriteConfig { table_format: format, load_id, catalog, dry_run, .. } = config.clone();
+        Ok(CommitSettings { format, load_id, catalog, dry_run })
     }
 
     fn opened(&mut self) -> Result<&mut Opened, PipelineError> {
@@ -235,7 +260,7 @@ impl Load {
             notes,
             ..WriteReport::default()
         };
-        let verdict = guards::check_rejects(&config, &written);
+        let verdict = guards::check_rejects(&config, &written, self.earlier);
         self.save_rejects(written.rejects, run).await?;
         verdict.map(|()| (change, report))
     }

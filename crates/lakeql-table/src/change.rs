@@ -43,6 +43,10 @@ pub struct Marks {
     pub load_id: Option<String>,
     /// The bookmarks to set. Others keep their values.
     pub bookmarks: BTreeMap<String, String>,
+    /// The values that bookmarks must still have, or `None` for no value. If one has another, the
+    /// change is outdated.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub follows: BTreeMap<String, Option<String>>,
     /// The input files that it loads. If another commit loads one first, the change is outdated.
     pub inputs: BTreeMap<String, InputFile>,
 }

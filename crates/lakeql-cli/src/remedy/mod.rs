@@ -30,6 +30,7 @@ fn flag(setting: Setting) -> String {
     match setting {
         Setting::AddedColumns => "add-column".into(),
         Setting::BloomFilters => "bloom-filter".into(),
+        Setting::Bookmarks => "bookmark".into(),
         Setting::Catalog => "table".into(),
         Setting::ColumnTypes => "type".into(),
         Setting::Feed => "source".into(),

@@ -63,3 +63,24 @@ fn a_second_signal_stops_a_load_whose_request_hangs() {
     assert!(matches!(output.status.code(), Some(1 | 3)), "{output:?}");
     assert!(start.elapsed() < Duration::from_secs(30));
 }
+
+#[test]
+fn an_open_stream_is_committed_at_intervals_and_at_a_signal() {
+    use std::io::{BufRead, BufReader};
+
+    let lake = Lake::new();
+    lake.file("job.json", r#"{"commitEvery": "50ms", "strategy": "append", "to": "table"}"#);
+    let mut load = lake.command("write - --config job.json --json");
+    let mut child = load.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut producer = child.stdin.take().unwrap();
+    let mut reports = BufReader::new(child.stdout.take().unwrap()).lines();
+    for record in ["{\"v\":1}\n", "{\"v\":2,\"late\":\"x\"}\n"] {
+        producer.write_all(record.as_bytes()).unwrap();
+        assert!(reports.next().unwrap().unwrap().contains("\"records_written\":1"));
+    }
+    producer.write_all(b"{\"v\":3}\n{\"v\":4").unwrap();
+    send("TERM", &child);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(reports.count(), 1);
+    assert_eq!(lake.rows("v"), ["1", "2", "3"]);
+}

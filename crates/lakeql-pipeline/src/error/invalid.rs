@@ -59,6 +59,16 @@ pub enum InvalidSetting {
         "staging a share of a load takes no dry run, load id, catalog, choice of new files or limit on shrinking"
     )]
     NotForShares(Setting),
+    #[error("a load that commits again and again takes no {what}")]
+    NotForWriters { setting: Setting, what: &'static str },
+    #[error(
+        "committing at intervals needs one open stream, such as standard input or a named pipe"
+    )]
+    NotOneStream,
+    #[error("a writer is pushed only records or Arrow batches, without a JSON Schema of their own")]
+    NotInMemory,
+    #[error("the type {0} does not list its fields, as a struct without `flatten` does")]
+    RecordType(&'static str),
     #[error("there is no ticket to commit")]
     NoTickets,
 }
@@ -104,10 +114,17 @@ impl InvalidSetting {
             Self::UnknownColumn { setting, .. } | Self::UnsuitableColumn { setting, .. } => {
                 setting.to("check the name given")
             }
-            Self::NotForFeeds(setting) | Self::NotForShares(setting) => {
-                setting.to("check what is given")
-            }
+            Self::NotForFeeds(setting)
+            | Self::NotForShares(setting)
+            | Self::NotForWriters { setting, .. } => setting.to("check what is given"),
             Self::SchemeColumn { setting, .. } => setting.with("COL", "name it"),
+            Self::NotOneStream => Remedy::Other("load files in one commit"),
+            Self::NotInMemory => Remedy::Other(
+                "read a stream with `Writer::follow`, and give the schema in `WriteConfig::read`",
+            ),
+            Self::RecordType(_) => Remedy::Other(
+                "give its schema to `Input::typed_as`, or infer one with `Input::records`",
+            ),
             Self::DerivedLater(_) => Remedy::Other("derive it first"),
             Self::OverwriteWithoutPartitions | Self::SortedSnapshot => {
                 Setting::Strategy.with("full_load", "replace everything")

@@ -128,6 +128,18 @@ pub enum PipelineError {
     /// The load is complete, and the catalog does not show it yet.
     #[error("data committed, catalog pending ({0})")]
     CatalogPending(#[source] Box<PipelineError>),
+    /// A stream has failed after some of its records were committed.
+    #[error("after {records} earlier record(s) were committed: {cause}")]
+    PartlyLoaded {
+        /// How many those are.
+        records: u64,
+        /// Why the rest were not.
+        #[source]
+        cause: Box<PipelineError>,
+    },
+    /// A writer is used again after one of its commits has failed.
+    #[error("the writer has ended with an earlier error; open a new one")]
+    WriterEnded,
     /// A check of lakeql's own work failed.
     #[error("internal error, please report it: {0}")]
     Internal(#[source] Box<dyn Error + Send + Sync>),
@@ -152,9 +164,10 @@ impl PipelineError {
                 Effect::Misconfigured
             }
             Self::Storage(error) if error.is_config() => Effect::Misconfigured,
-            Self::OutcomeUnknown(_) | Self::PublishPending(_) | Self::CatalogPending(_) => {
-                Effect::Committed
-            }
+            Self::OutcomeUnknown(_)
+            | Self::PublishPending(_)
+            | Self::CatalogPending(_)
+            | Self::PartlyLoaded { .. } => Effect::Committed,
             _ => Effect::Unchanged,
         }
     }
@@ -164,6 +177,7 @@ impl PipelineError {
     /// Where the [`effect`](Self::effect) is `Committed`, repeat a load only with its load id.
     pub fn is_transient(&self) -> bool {
         match self {
+            Self::Conflict(Outdated::BookmarkMoved(_)) => false,
             Self::Conflict(_) | Self::Read(ReadError::Changed { .. }) => true,
             Self::Read(ReadError::Io { source, .. }) => {
                 let cause = source.get_ref().and_then(|cause| cause.downcast_ref::<StorageError>());
@@ -174,6 +188,7 @@ impl PipelineError {
             Self::Catalog(error) => error.is_transient(),
             Self::OutcomeUnknown(cause)
             | Self::PublishPending(cause)
+            | Self::PartlyLoaded { cause, .. }
             | Self::CatalogPending(cause) => cause.is_transient(),
             _ => false,
         }
@@ -193,7 +208,8 @@ impl PipelineError {
             Self::Table(_) => "state",
             Self::Storage(_) | Self::Rejects { .. } | Self::Temporary(_) => "storage",
             Self::Catalog(_) => "catalog",
-            Self::Cancelled => "cancelled",
+            Self::Cancelled | Self::WriterEnded => "cancelled",
+            Self::PartlyLoaded { cause, .. } => cause.kind(),
             Self::OutcomeUnknown(_) => "outcome_unknown",
             Self::PublishPending(_) => "publish_pending",
             Self::CatalogPending(_) => "catalog_pending",
@@ -220,6 +236,10 @@ impl PipelineError {
                 Setting::MaxPartitions.with("N", "raise the limit"),
             ],
             Self::Empty => vec![Setting::AllowEmpty.to("if that is meant, allow it")],
+            Self::PartlyLoaded { cause, .. } => cause.remedies(),
+            Self::Conflict(Outdated::BookmarkMoved(_)) => vec![Remedy::Other(
+                "let only one writer read that source, from the bookmark's new value",
+            )],
             Self::Conflict(_) => vec![Remedy::Other("run it again")],
             Self::Temporary(_) => vec![Remedy::Read(lakeql_read::Remedy::TemporaryDirectory)],
             Self::OutcomeUnknown(_) => {

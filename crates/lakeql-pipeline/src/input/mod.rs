@@ -3,7 +3,6 @@
 mod data_files;
 #[cfg(feature = "delta")]
 pub(crate) mod delta;
-mod finite;
 mod locations;
 mod managed;
 mod opened;
@@ -13,32 +12,41 @@ mod stored;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod values;
+
+use std::collections::BTreeMap;
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt};
-use lakeql_read::{Format, Source};
+use lakeql_read::Source;
 use lakeql_storage::StorageConfig;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub(crate) use self::opened::Opened;
-use self::records::Ndjson;
 pub(crate) use self::stored::stored_source;
+pub(crate) use self::values::InMemory;
+use self::values::Values;
 use crate::config::WriteConfig;
-use crate::error::PipelineError;
+use crate::error::{InvalidSetting, PipelineError, internal};
 use crate::table::Table;
+use crate::threads;
+use crate::typed::record_schema;
 
 /// What to load: files, Arrow batches, or any records that `serde` can serialize.
 pub struct Input {
     kind: Kind,
     json_schema: Option<serde_json::Value>,
+    bookmarks: BTreeMap<String, String>,
 }
 
 enum Kind {
     Sources(Vec<Source>),
-    /// Made from the number of threads.
-    Records(Box<dyn FnOnce(usize) -> Source + Send>),
+    Batches(Vec<RecordBatch>),
+    /// With the schema that decides their columns, if one does.
+    Records(Box<dyn Values>, Result<Option<SchemaRef>, PipelineError>),
     Locations(Vec<String>, StorageConfig),
     Stream(SchemaRef, BoxStream<'static, Result<RecordBatch, ArrowError>>),
 }
@@ -62,22 +70,44 @@ impl Input {
         Kind::Sources(sources).into()
     }
 
-    /// Records that serialize as JSON objects. Their types are inferred as for a JSON file.
+    /// Records that serialize as JSON objects. Their types are inferred as for a JSON file, which
+    /// suits `serde_json::Value`. For a struct, [`typed`](Self::typed) is exact and faster.
     pub fn records<I>(records: I) -> Self
     where
         I: IntoIterator<Item: Serialize + Send + 'static, IntoIter: Send + 'static>,
     {
-        let records = records.into_iter();
-        let source = |threads| {
-            Source::stream("the records", Ndjson::new(records, threads)).with_format(Format::Ndjson)
-        };
-        Kind::Records(Box::new(source)).into()
+        Kind::Records(Box::new(records.into_iter()), Ok(None)).into()
+    }
+
+    /// Structs whose Rust type decides the columns, as [`record_schema`] describes.
+    ///
+    /// `Deserialize` is needed only to learn the type's fields.
+    pub fn typed<I>(records: I) -> Self
+    where
+        I: IntoIterator<
+                Item: Serialize + DeserializeOwned + Send + 'static,
+                IntoIter: Send + 'static,
+            >,
+    {
+        Kind::Records(Box::new(records.into_iter()), record_schema::<I::Item>().map(Some)).into()
+    }
+
+    /// Structs or maps whose columns `schema` decides.
+    ///
+    /// A field that the schema lacks is an error, and so is a value that its column cannot hold.
+    /// Decimals take numbers and their text. Dates and timestamps take ISO 8601 text, cut to
+    /// their unit, or a count of that unit. A text field of the extension type `arrow.json` takes
+    /// any value, as JSON.
+    pub fn typed_as<I>(schema: SchemaRef, records: I) -> Self
+    where
+        I: IntoIterator<Item: Serialize + Send + 'static, IntoIter: Send + 'static>,
+    {
+        Kind::Records(Box::new(records.into_iter()), Ok(Some(schema))).into()
     }
 
     /// Arrow batches of one schema.
     pub fn batches(batches: Vec<RecordBatch>) -> Self {
-        let schema = batches.first().map(RecordBatch::schema);
-        Self::sources(schema.map(|schema| Source::batches(schema, batches)).into_iter().collect())
+        Kind::Batches(batches).into()
     }
 
     /// Arrow batches that are read as the load goes, and only once. If another writer changes the
@@ -100,11 +130,32 @@ impl Input {
         Self { json_schema: Some(schema), ..self }
     }
 
+    /// Sets a bookmark in the commit that holds these records, such as the offset after them.
+    #[must_use]
+    pub fn with_bookmark(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.bookmarks.insert(name.into(), value.to_string());
+        self
+    }
+
+    pub(crate) fn take_bookmarks(&mut self) -> BTreeMap<String, String> {
+        std::mem::take(&mut self.bookmarks)
+    }
+
+    /// The records and their bookmarks, for a writer to hold.
+    pub(crate) fn into_memory(self) -> Result<(InMemory, BTreeMap<String, String>), PipelineError> {
+        let records = match (self.kind, self.json_schema) {
+            (Kind::Batches(batches), None) => InMemory::Batches(batches),
+            (Kind::Records(values, schema), None) => values.into_memory(schema?)?,
+            _ => return Err(InvalidSetting::NotInMemory.into()),
+        };
+        Ok((records, self.bookmarks))
+    }
+
     /// The same input once more, if it is one that can be found again.
     pub(crate) fn try_clone(&self) -> Option<Self> {
         let Kind::Locations(locations, storage) = &self.kind else { return None };
         let kind = Kind::Locations(locations.clone(), storage.clone());
-        Some(Self { kind, json_schema: self.json_schema.clone() })
+        Some(Self { json_schema: self.json_schema.clone(), ..kind.into() })
     }
 
     pub(crate) async fn open(
@@ -112,10 +163,21 @@ impl Input {
         destination: &Table,
         config: &WriteConfig,
     ) -> Result<Opened, PipelineError> {
-        let of = |sources| Opened { sources, ..Opened::default() };
+        let of = Opened::of;
         let opened = match self.kind {
             Kind::Sources(sources) => of(sources),
-            Kind::Records(source) => of(vec![source(config.files.resources().thread_count())]),
+            Kind::Batches(batches) => {
+                let schema = batches.first().map(RecordBatch::schema);
+                of(Vec::from_iter(schema.map(|schema| Source::batches(schema, batches))))
+            }
+            Kind::Records(values, schema) => {
+                let (is_bounded, options) = (values.is_bounded(), config.files.clone());
+                let source = move || values.into_source(schema?, &options);
+                of(vec![match is_bounded {
+                    true => threads::briefly(source).await?,
+                    false => threads::spawn(source)?.await.map_err(internal)??,
+                }])
+            }
             Kind::Locations(locations, storage) => {
                 locations::resolve(locations, &storage, destination, config).await?
             }
@@ -131,7 +193,7 @@ impl Input {
 
 impl From<Kind> for Input {
     fn from(kind: Kind) -> Self {
-        Self { kind, json_schema: None }
+        Self { kind, json_schema: None, bookmarks: BTreeMap::new() }
     }
 }
 

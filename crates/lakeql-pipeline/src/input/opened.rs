@@ -26,6 +26,10 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
+    pub(crate) fn of(sources: Vec<Source>) -> Self {
+        Self { sources, ..Self::default() }
+    }
+
     pub(crate) fn origin(&self) -> InputOrigin {
         let (keys, redundant_keys) = self.tables.keys();
         InputOrigin {

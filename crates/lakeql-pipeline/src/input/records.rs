@@ -3,15 +3,13 @@
 use std::collections::VecDeque;
 use std::io::{self, Cursor, Read};
 use std::iter::Fuse;
-use std::sync::LazyLock;
 
 use futures::executor::block_on;
-use memchr::memmem::Finder;
 use serde::Serialize;
 use tokio::task::JoinHandle;
 
-use super::finite::Finite;
 use crate::threads;
+use crate::typed::write_json;
 
 const BLOCK_BYTES: usize = 256 << 10;
 /// A record's size shows only as it is serialized. This many after it are taken to be alike.
@@ -86,16 +84,11 @@ fn lines(block: Vec<Run<impl Serialize>>) -> io::Result<Vec<u8>> {
     Ok(lines)
 }
 
-fn write_line(record: &impl Serialize, lines: &mut Vec<u8>) -> io::Result<()> {
-    static NULL: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("null"));
+pub(super) fn write_line(record: &impl Serialize, lines: &mut Vec<u8>) -> io::Result<()> {
     let start = lines.len();
-    serde_json::to_writer(&mut *lines, record)?;
+    write_json(record, lines)?;
     if lines[start] != b'{' {
         return Err(io::Error::other("a record must be a struct or a map"));
-    }
-    // JSON writes NaN and the infinities as null, which would change them silently.
-    if NULL.find(&lines[start..]).is_some() {
-        record.serialize(Finite)?;
     }
     lines.push(b'\n');
     Ok(())

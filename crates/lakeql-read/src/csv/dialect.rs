@@ -4,13 +4,13 @@ use super::quoting::Quoting;
 use super::repeats::Header;
 use super::rows::Rows;
 use crate::cells::cell::Cell;
-use crate::cells::search::PADDING;
 use crate::cells::value::field_evidence;
 use crate::error::ReadError;
 use crate::evidence::Evidence;
 use crate::fault::BadQuote;
 use crate::pending::Pending;
 
+#[derive(Clone)]
 pub(crate) struct Dialect {
     pub(crate) quoting: Quoting,
     /// A unique name for each header field.
@@ -33,10 +33,11 @@ impl Dialect {
     /// The length of the whole rows that are pending. Reads on until there is one.
     pub(crate) fn whole_rows(&self, pending: &mut Pending) -> Result<usize, ReadError> {
         while !pending.is_last {
-            let text = &pending.text;
+            // The LF of a CRLF may be yet to come.
+            let text = pending.text.strip_suffix(b"\r").unwrap_or(&pending.text);
             let may_quote_in_comment = self.comment_start().is_some() && text.contains(&b'"');
             let end = match self.quoting.escapes == Some(true) || may_quote_in_comment {
-                true => self.last_row_end_by_reading(text),
+                true => self.last_row_end_by_reading(&pending.padded()),
                 false => self.quoting.last_row_end(text),
             };
             if let Some(length) = end {
@@ -47,9 +48,8 @@ impl Dialect {
         Ok(pending.text.len())
     }
 
-    fn last_row_end_by_reading(&self, text: &[u8]) -> Option<usize> {
-        let padded = [text, &[0; PADDING]].concat();
-        let (mut rows, mut end) = (Rows::new(&padded, self.quoting, 0), None);
+    fn last_row_end_by_reading(&self, padded: &[u8]) -> Option<usize> {
+        let (mut rows, mut end) = (Rows::new(padded, self.quoting, 0), None);
         let (mut cells, mut unescaped) = (Vec::new(), Vec::new());
         loop {
             let is_comment = rows.skip_comment(self.comment_start()).is_some();

@@ -6,7 +6,6 @@ use super::dialect::{Dialect, log_fields};
 use super::quoting::line_end;
 use super::repeats::Header;
 use super::sample::{Sample, SampleRow};
-use crate::cells::search::PADDING;
 use crate::error::{OptionError, ReadError};
 use crate::fault::{Malformed, excerpt};
 use crate::limits::MAX_COLUMNS;
@@ -29,6 +28,10 @@ pub(crate) fn read_header(
         if !skip_line(pending)? {
             break;
         }
+    }
+    // What follows looks at the whole first line.
+    while pending.is_live && !pending.is_last && !pending.text.contains(&b'\n') {
+        pending.extend()?;
     }
     if options.format.is_none() && matches!(pending.text[..], [b'{', b'"', ..] | [b'[', b'{', ..]) {
         let formats = ["json", "csv"].map(|name| Remedy::Format(Some(name)));
@@ -91,11 +94,16 @@ fn best_sample(
     options: &ReadOptions,
 ) -> Result<Sample, ReadError> {
     let columns = options.columns.as_ref().map(Vec::len);
+    let has_header = options.header.unwrap_or(columns.is_none());
     loop {
-        let padded = [&pending.text[..], &[0; PADDING]].concat();
+        let padded = pending.padded();
         let read = |&delimiter: &u8| Sample::read(&padded, delimiter, pending.is_last, options);
         match delimiters.iter().map(read).min_by_key(|sample| sample.rank(columns)) {
             Some(sample) if sample.is_enough() || pending.is_last => return Ok(sample),
+            // An open stream's first record must not wait for a second one.
+            Some(sample) if pending.is_live && !has_header && !sample.rows.is_empty() => {
+                return Ok(sample);
+            }
             _ => pending.extend()?,
         }
     }

@@ -2,6 +2,7 @@
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+#[derive(Clone)]
 pub(super) struct Header {
     names: Vec<Vec<u8>>,
     /// The first two bytes of each name, as bits of a small filter.

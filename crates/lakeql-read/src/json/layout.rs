@@ -74,6 +74,11 @@ pub(super) fn detect(
                 pending.take(pending.text.len());
                 pending.fill(ENVELOPE_BYTES)?;
             }
+            text @ [b'[', ..]
+                if pending.is_live && !pending.is_last && text[1..].trim_ascii().is_empty() =>
+            {
+                pending.extend()?;
+            }
             // Among lines, `[INFO] started` is one faulty record.
             text @ [b'[', ..]
                 if objects == Objects::MayBePages
@@ -97,6 +102,16 @@ pub(super) fn detect(
     };
     if !matches!(rest(pending), Ok(1..)) {
         pending.fill(ENVELOPE_BYTES)?;
+    }
+    // An open stream's first object may not have arrived whole, or as far as its named array.
+    let is_located = |text: &[u8]| options.records.iter().any(|key| locate(text, key).is_some());
+    while pending.is_live
+        && !pending.is_last
+        && pending.text.len() < ENVELOPE_BYTES
+        && rest(pending) == Err(true)
+        && !is_located(&pending.text[start..])
+    {
+        pending.extend()?;
     }
     if in_array {
         objects = Objects::LikelyRecords;

@@ -9,9 +9,11 @@ use crate::json::framing::Objects;
 use crate::options::{ChunkSize, Format};
 use crate::pending::Pending;
 use crate::reader::{Reader, Seen, Typing};
-use crate::source::Source;
 use crate::source::opened::{Files, Opened};
 use crate::source::ranged::AHEAD_BYTES;
+use crate::source::{Content, Source};
+use crate::text::chunk::Grammar;
+use crate::text::piece::TextPiece;
 use crate::text::stream::TextStream;
 use crate::typed::geo::Geometries;
 use crate::typed::stream::TypedStream;
@@ -32,6 +34,8 @@ pub(super) struct Cursor {
 enum Stream {
     Text(TextStream),
     Typed(Box<TypedStream>),
+    /// With the index of the next one.
+    Pieces(Arc<[TextPiece]>, usize),
 }
 
 impl Cursor {
@@ -52,6 +56,15 @@ impl Cursor {
                     }
                     typed.next_chunk(size)?.map(Work::Typed)
                 }
+                Some(Stream::Pieces(pieces, next)) => pieces.get(*next).map(|piece| {
+                    *next += 1;
+                    self.bytes_here.fetch_add(piece.size() as u64, Relaxed);
+                    let is_csv = matches!(piece.grammar, Grammar::Csv(_));
+                    let typing = if is_csv { Typing::Csv } else { Typing::Json };
+                    self.seen.typing = self.seen.typing.max(typing);
+                    self.seen.notes.extend_from_slice(&piece.notes);
+                    Work::Text(piece.chunk(&reader.spellings))
+                }),
                 None => {
                     self.leave(source);
                     None
@@ -88,6 +101,10 @@ impl Cursor {
                 return self
                     .typed(source, reader, TypedStream::batches(&source.name, schema, batches))
                     .map(Some);
+            }
+            None if let Content::Pieces(pieces) = &source.content => {
+                self.files = Some(Box::new(std::iter::empty()));
+                return Ok(Some(Stream::Pieces(pieces.clone(), 0)));
             }
             None => {
                 hint_openings(&reader.sources[self.source..]);

@@ -1,6 +1,7 @@
 //! Where records come from, and how to get at their bytes.
 
 mod failure;
+pub(crate) mod live;
 mod local;
 pub(crate) mod opened;
 pub(crate) mod ranged;
@@ -30,6 +31,7 @@ use self::stored::{ByteStream, Stored};
 use crate::error::ReadError;
 use crate::lock::lock;
 use crate::options::Format;
+use crate::text::piece::TextPiece;
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 pub(crate) type BatchStream = Box<dyn RecordBatchReader + Send>;
@@ -53,6 +55,7 @@ pub(crate) enum Content {
     Ranged(Arc<Ranged>),
     Bytes(Bytes),
     Stream(Spool),
+    Pieces(Arc<[TextPiece]>),
     Batches(SchemaRef, Arc<[RecordBatch]>),
     BatchStream(SchemaRef, ReadOnce),
 }
@@ -128,6 +131,12 @@ impl Source {
         Self { failure, ..Self::new(name.into(), content) }
     }
 
+    /// Records that a [`LiveStream`](crate::LiveStream) has cut from its text.
+    pub fn pieces(pieces: Vec<TextPiece>) -> Self {
+        let name = pieces.first().map(|piece| piece.start.file.clone()).unwrap_or_default();
+        Self::new(name, Content::Pieces(pieces.into()))
+    }
+
     /// Arrow batches of one schema.
     pub fn batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
         Self::new("the Arrow batches".into(), Content::Batches(schema, batches.into()))
@@ -179,6 +188,7 @@ impl Source {
             Content::Ranged(ranged) => Some(ranged.size),
             Content::Bytes(bytes) => Some(bytes.len() as u64),
             Content::Stream(spool) => spool.size(),
+            Content::Pieces(pieces) => Some(pieces.iter().map(|piece| piece.size() as u64).sum()),
             Content::Batches(..) | Content::BatchStream(..) => None,
         }
     }

@@ -63,22 +63,8 @@ impl Opened {
     }
 
     fn decompressed(self) -> io::Result<Self> {
-        let plain: ByteStream = match self.start[..] {
-            [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(self.bytes)),
-            // pzstd starts with a skippable frame.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                Box::new(zstd::Decoder::new(self.bytes)?)
-            }
-            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]
-            | [b'B', b'Z', b'h', _, 0x17, b'r', b'E', ..] => bzip2(self.bytes)?,
-            [0xfd, b'7', b'z', b'X', b'Z', ..] => xz(self.bytes)?,
-            [b'P', b'K', 3, 4, ..] => {
-                return Err(io::Error::other(
-                    "it is an archive or a spreadsheet within an archive; unpack it first",
-                ));
-            }
-            _ => return Ok(self),
-        };
+        let Some(decompress) = decompressor(&self.start) else { return Ok(self) };
+        let plain = decompress(self.bytes)?;
         Ok(Self { is_compressed: true, ..Self::peek(plain, &self.failure)? })
     }
 
@@ -106,6 +92,25 @@ impl Opened {
             None => Stored::copy_of(self.bytes, &self.failure),
         }
     }
+}
+
+/// What undoes the compression of a file that starts with these bytes.
+pub(super) fn decompressor(start: &[u8]) -> Option<fn(ByteStream) -> io::Result<ByteStream>> {
+    Some(match start {
+        [0x1f, 0x8b, ..] => |bytes| Ok(Box::new(flate2::read::MultiGzDecoder::new(bytes))),
+        // pzstd starts with a skippable frame.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            |bytes| Ok(Box::new(zstd::Decoder::new(bytes)?))
+        }
+        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]
+        | [b'B', b'Z', b'h', _, 0x17, b'r', b'E', ..] => bzip2,
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => xz,
+        [b'P', b'K', 3, 4, ..] => |_| {
+            let why = "it is an archive or a spreadsheet within an archive or an open stream; unpack it first";
+            Err(io::Error::other(why))
+        },
+        _ => return None,
+    })
 }
 
 #[cfg(feature = "bzip2")]

@@ -34,6 +34,15 @@ impl Spool {
         Self { shared: Arc::new(Mutex::new(shared)), position: 0 }
     }
 
+    /// The stream itself, to be read without a copy, unless some of it has been read.
+    pub(crate) fn take_unread(&self) -> Option<Box<dyn Read + Send>> {
+        let mut shared = lock(&self.shared);
+        let is_unread = shared.copied == 0;
+        let stream = shared.stream.take_if(|_| is_unread)?;
+        shared.broken_by = Some("it can be read only once".into());
+        Some(stream)
+    }
+
     /// Known once the stream has ended. It does not wait for a read that is under way.
     pub(crate) fn size(&self) -> Option<u64> {
         let shared = self.shared.try_lock().ok()?;

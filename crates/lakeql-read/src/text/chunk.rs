@@ -19,9 +19,20 @@ use crate::json::tokenizer::{self as json, RecordStyle};
 use crate::options::ReadOptions;
 use crate::shape::Shape;
 
+#[derive(Clone)]
 pub(crate) enum Grammar {
     Csv(Arc<Dialect>),
     Json(RecordStyle),
+}
+
+impl Grammar {
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Csv(own), Self::Csv(other)) => Arc::ptr_eq(own, other),
+            (Self::Json(own), Self::Json(other)) => own == other,
+            _ => false,
+        }
+    }
 }
 
 /// What each row of a batch is evidence of, in the columns that rejects may narrow.

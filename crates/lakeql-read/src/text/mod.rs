@@ -2,5 +2,6 @@
 //! chunk into columns of cells; and the cells are typed a column at a time.
 
 pub(crate) mod chunk;
+pub(crate) mod piece;
 pub(crate) mod stream;
 mod utf8;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::chunk::{Grammar, TextChunk};
+use super::piece::TextPiece;
 use super::utf8::is_mostly_valid;
 use crate::csv::dialect::Dialect;
 use crate::csv::header::read_header;
@@ -19,6 +20,8 @@ pub(crate) struct TextStream {
     has_started: bool,
     /// Whether the first bytes have shown the text to be UTF-8, and not just ASCII.
     is_utf8: bool,
+    /// What the start of an open stream has shown, until its first piece takes that along.
+    notes: Vec<Note>,
 }
 
 enum Layout {
@@ -49,8 +52,46 @@ impl TextStream {
         Ok(Self::new(pending, Layout::Json(framing)))
     }
 
+    pub(crate) fn live_csv(
+        pending: Pending,
+        format: Format,
+        options: &ReadOptions,
+    ) -> Result<Self, ReadError> {
+        let mut notes = Vec::new();
+        let stream = Self::csv(pending, format, options, &Spellings::default(), &mut notes)?;
+        Ok(Self { notes, ..stream })
+    }
+
+    pub(crate) fn live_json(
+        pending: Pending,
+        objects: Objects,
+        options: &ReadOptions,
+    ) -> Result<Self, ReadError> {
+        let mut notes = Vec::new();
+        let stream = Self::json(pending, objects, options, &mut notes)?;
+        Ok(Self { notes, ..stream })
+    }
+
     fn new(pending: Pending, layout: Layout) -> Self {
-        Self { is_utf8: is_mostly_valid(&pending.text), pending, layout, has_started: false }
+        let is_utf8 = is_mostly_valid(&pending.text);
+        Self { is_utf8, pending, layout, has_started: false, notes: Vec::new() }
+    }
+
+    /// The whole records that have arrived. It waits only if there is none.
+    pub(crate) fn next_piece(&mut self) -> Result<Option<TextPiece>, ReadError> {
+        let Some((length, grammar)) = self.whole_records(false)? else { return Ok(None) };
+        let (start, mut text) = (self.pending.position(), self.pending.take(length));
+        text.shrink_to_fit();
+        self.is_utf8 = self.is_utf8 || is_mostly_valid(&text);
+        Ok(Some(TextPiece {
+            text,
+            start,
+            newline: self.pending.newline,
+            grammar,
+            is_utf8: self.is_utf8,
+            is_last: self.pending.is_last,
+            notes: std::mem::take(&mut self.notes),
+        }))
     }
 
     /// About `size` bytes of whole records.
@@ -61,24 +102,24 @@ impl TextStream {
             pending.hold_back(size);
         }
         pending.fill(size.max(1))?;
-        let (length, grammar) = match &mut self.layout {
-            Layout::Json(framing) => match framing.whole_records(pending)? {
-                Some(length) => (length, Grammar::Json(framing.style.clone())),
-                None => return Ok(None),
-            },
-            // A header alone makes a chunk too, since it has columns to show.
-            Layout::Csv(_) if !is_first && pending.text.is_empty() && pending.is_last => {
-                return Ok(None);
+        let Some((length, grammar)) = self.whole_records(is_first)? else { return Ok(None) };
+        let (start, text) = (self.pending.position(), self.pending.take(length));
+        Ok(Some(TextChunk::new(text, start, self.pending.newline, grammar, self.is_utf8)))
+    }
+
+    /// The length of the whole records that are pending, and how they are written.
+    fn whole_records(&mut self, is_first: bool) -> Result<Option<(usize, Grammar)>, ReadError> {
+        let pending = &mut self.pending;
+        Ok(match &mut self.layout {
+            Layout::Json(framing) => {
+                let length = framing.whole_records(pending)?;
+                length.map(|length| (length, Grammar::Json(framing.style.clone())))
             }
-            Layout::Csv(dialect) => (dialect.whole_rows(pending)?, Grammar::Csv(dialect.clone())),
-        };
-        let start = pending.position();
-        Ok(Some(TextChunk::new(
-            pending.take(length),
-            start,
-            pending.newline,
-            grammar,
-            self.is_utf8,
-        )))
+            // A header alone makes a chunk too, since it has columns to show.
+            Layout::Csv(_) if !is_first && pending.text.is_empty() && pending.is_last => None,
+            Layout::Csv(dialect) => {
+                Some((dialect.whole_rows(pending)?, Grammar::Csv(dialect.clone())))
+            }
+        })
     }
 }

@@ -36,7 +36,7 @@ fn open_file(file: &Stored) -> Result<(SchemaRef, Batches), ArrowError> {
     })
 }
 
-fn open_stream(bytes: ByteStream) -> Result<(SchemaRef, Batches), ArrowError> {
+pub(crate) fn open_stream(bytes: ByteStream) -> Result<(SchemaRef, Batches), ArrowError> {
     const FOLLOWED: &str = "more bytes follow the stream's end; give each stream as its own input";
     let mut reader = StreamReader::try_new(BufReader::new(bytes), None)?;
     let schema = reader.schema();

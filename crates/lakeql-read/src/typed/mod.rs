@@ -6,7 +6,7 @@ pub(crate) mod convert;
 pub(crate) mod geo;
 mod int96;
 mod intervals;
-mod ipc;
+pub(crate) mod ipc;
 mod meaning;
 mod narrowing;
 mod pacing;

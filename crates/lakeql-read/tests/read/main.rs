@@ -7,6 +7,7 @@ mod engines;
 mod inference;
 mod json;
 mod limits;
+mod live;
 mod order;
 mod ranged;
 mod schema;

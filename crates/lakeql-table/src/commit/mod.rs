@@ -82,6 +82,12 @@ pub async fn preview(
     head: &Head,
     change: &Change,
 ) -> Result<Result<Entry, Outdated>, TableError> {
+    let mut follows = change.marks.follows.iter();
+    if let Some((name, _)) =
+        follows.find(|(name, value)| head.bookmarks.get(*name) != value.as_ref())
+    {
+        return Ok(Err(Outdated::BookmarkMoved(name.clone())));
+    }
     let Some(definition) = reconcile::reconcile(&head.definition, change) else {
         return Ok(Err(Outdated::Definition));
     };

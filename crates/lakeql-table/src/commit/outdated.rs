@@ -25,6 +25,9 @@ pub enum Outdated {
     /// One of its input files is loaded.
     #[error("another writer has loaded {0}")]
     InputLoaded(String),
+    /// A bookmark that it follows has moved, so its records may be loaded.
+    #[error("another writer has moved the bookmark {0:?}")]
+    BookmarkMoved(String),
     /// The entries to check it against have expired.
     #[error("the commits that were made meanwhile have expired from the log")]
     LogExpired,

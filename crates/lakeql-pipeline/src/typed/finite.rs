@@ -1,10 +1,20 @@
-//! Finds the floats that JSON would silently turn into null.
+//! Writes JSON, and refuses the floats that it would silently turn into null.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use serde::ser::{self, Serialize, Serializer};
+
+pub(crate) fn write_json<T: Serialize + ?Sized>(value: &T, json: &mut Vec<u8>) -> Checked {
+    static NULL: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("null"));
+    let start = json.len();
+    serde_json::to_writer(&mut *json, value)?;
+    NULL.find(&json[start..]).map_or(Ok(()), |_| value.serialize(Finite))
+}
 
 /// Walks a value, and fails at a float that is not finite.
 #[derive(Clone, Copy)]
-pub(super) struct Finite;
+struct Finite;
 
 type Checked<T = ()> = Result<T, serde_json::Error>;
 
@@ -56,7 +66,7 @@ impl Serializer for Finite {
     fn serialize_f64(self, value: f64) -> Checked {
         let refusal = || {
             ser::Error::custom(format!(
-                "a record holds {value}, which JSON cannot; use None, or Arrow batches"
+                "a record holds {value}, which JSON cannot; use None, typed records or Arrow batches"
             ))
         };
         if value.is_finite() { Ok(()) } else { Err(refusal()) }
