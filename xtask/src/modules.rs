@@ -6,9 +6,6 @@ use std::fs;
 use crate::imports::{self, Graph};
 use crate::{Result, shell};
 
-/// Crates that are known to have cycles. They are printed, and fail nothing.
-const TOLERATED: &[&str] = &["lakeql-hive", "lakeql-partition", "lakeql-pipeline", "lakeql-read"];
-
 pub(crate) fn run() -> Result {
     let mut problems = Vec::new();
     for entry in fs::read_dir(shell::workspace().join("crates"))? {
@@ -17,12 +14,7 @@ pub(crate) fn run() -> Result {
         let read = |file: &str| fs::read_to_string(sources.join(file)).ok();
         let graph = imports::graph(&read).map_err(|error| format!("{name}: {error}"))?;
         for cycle in cycles(&graph) {
-            let problem = format!("{name} has an import cycle: {}", cycle.join(" -> "));
-            if TOLERATED.contains(&&*name) {
-                eprintln!("{problem}");
-            } else {
-                problems.push(problem);
-            }
+            problems.push(format!("{name} has an import cycle: {}", cycle.join(" -> ")));
         }
     }
     problems.sort();

@@ -50,7 +50,8 @@ async fn write(args: &Write, file: &ConfigFile) -> Result<(), Failure> {
     let table = settings::table(args.to.as_deref(), &args.common, file).await?;
     let config = settings::write_config(args, file, &table).await?;
     let control = config.control.clone();
-    let input = Input::locations_with(&args.inputs, settings::storage(&args.common, file));
+    let inputs = crate::expansion::without_bookkeeping(&args.inputs);
+    let input = Input::locations_with(inputs, settings::storage(&args.common, file));
     if let Some(age) = args.commit_every {
         return follow(input, &table, config, age, args.common.json).await;
     }

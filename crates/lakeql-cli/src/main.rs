@@ -4,6 +4,7 @@
 mod args;
 mod commands;
 mod config_file;
+mod expansion;
 mod failure;
 #[cfg(test)]
 mod flag_reference;

@@ -143,7 +143,7 @@ pub(crate) async fn read_footer(
 
 /// Gives facts to the files that the log has none for, by reading their footers.
 ///
-/// Returns those that cannot be read. They stay without facts, as do files that have just gone.
+/// Returns those that cannot be read. They stay without facts, as do files that have just gone or changed.
 pub(crate) async fn describe_the_rest(
     storage: &dyn StorageOperations,
     partitions: &mut Partitions,
@@ -153,7 +153,9 @@ pub(crate) async fn describe_the_rest(
     let infos = Vec::from_iter(unknown.iter().map(|file| file.info.clone()));
     let describe = |info: FileInfo| async move {
         match read_footer(storage, &info).await {
-            Err(PipelineError::Storage(error)) if error.is_not_found() => Ok(None),
+            Err(PipelineError::Storage(error)) if error.is_not_found() || error.is_changed() => {
+                Ok(None)
+            }
             footer => Ok::<_, PipelineError>(Some(footer?.map(|(footer, fields)| {
                 with_ranges(outline(&footer, info.size, schema_version(&fields)), &footer)
             }))),

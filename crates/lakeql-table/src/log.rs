@@ -15,7 +15,7 @@ use crate::dataset::Dataset;
 use crate::definition::{Definition, TableFormat};
 use crate::entry::{Action, Entry, InputFile, Receipt, now};
 use crate::error::TableError;
-use crate::facts::{Inventory, Partitions};
+use crate::files::{Inventory, Partitions};
 use crate::staging::Staging;
 
 /// A table's state as of one entry.

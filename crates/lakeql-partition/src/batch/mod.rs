@@ -3,7 +3,9 @@
 mod coder;
 mod column;
 mod geometries;
+mod groups;
 mod memo;
+mod names;
 mod pairs;
 mod rows;
 
@@ -12,25 +14,11 @@ use std::fmt;
 use arrow_array::RecordBatch;
 use coder::Coder;
 pub use geometries::geometries_to_wkb;
+pub use groups::Groups;
 use pairs::Pairs;
 
-use crate::error::PartitionFieldError;
 use crate::layout::PartitionPath;
 use crate::partitioner::Partitioner;
-
-/// The partition of each row of one batch.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Groups {
-    /// For each row, its index in [`BatchGrouper::paths`], or [`Groups::REJECTED`].
-    pub ids: Vec<u32>,
-    /// One error for each rejected row, in row order. `record_index` is the row in the batch.
-    pub errors: Vec<PartitionFieldError>,
-}
-
-impl Groups {
-    /// The id of a row that has no partition.
-    pub const REJECTED: u32 = u32::MAX;
-}
 
 /// Finds the partitions of Arrow batches, agreeing with [`Partitioner::path`] on every row.
 ///

@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 
-use super::Groups;
+use super::groups::Groups;
 
 /// The most entries in a dense table: 1 MiB.
 const MAX_DENSE: usize = 1 << 18;

@@ -8,10 +8,10 @@ use arrow_schema::DataType;
 use chrono_tz::Tz;
 use foldhash::HashMap;
 
-use super::Groups;
-use super::coder::Names;
 use super::column::{Columns, ticks};
+use super::groups::Groups;
 use super::memo::Memo;
+use super::names::Names;
 use crate::geo::Curve;
 use crate::geo::z2::Cell;
 use crate::record::{Kind, Reading, Scalar};

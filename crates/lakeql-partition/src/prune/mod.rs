@@ -1,10 +1,11 @@
 //! Which partitions a query can touch.
 
+mod filter;
 mod time;
 
-use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
+pub use self::filter::Filter;
 use self::time::TimeFilter;
 use crate::error::ConfigError;
 use crate::geo::{BoundingBox, Curve};
@@ -12,21 +13,6 @@ use crate::hive::{DEFAULT_PARTITION, directory_key};
 use crate::layout::{Form, Layout};
 use crate::record::Kind;
 use crate::time::{Clue, Moment, SECONDS_PER_DAY};
-
-/// The records that a query wants. Every condition that is given must hold.
-///
-/// If a layout reads several dates or geometries, the conditions are about the first of each.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Filter {
-    /// The earliest time, inclusive.
-    pub from: Option<DateTime<Utc>>,
-    /// The end of the time range, exclusive.
-    pub until: Option<DateTime<Utc>>,
-    /// The area that geometries touch.
-    pub bbox: Option<BoundingBox>,
-    /// Keys and their unescaped values. A key that is given twice may have either value, and `3` matches `03` and `3.0`.
-    pub values: Vec<(String, String)>,
-}
 
 /// Tells which paths of a layout can hold records that match a [`Filter`].
 #[derive(Clone, Debug)]

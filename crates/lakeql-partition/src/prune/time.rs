@@ -3,7 +3,7 @@
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use chrono_tz::Tz;
 
-use super::Filter;
+use super::filter::Filter;
 use crate::error::ConfigError;
 use crate::layout::Layout;
 use crate::record::Kind;

@@ -23,13 +23,8 @@ use crate::error::{InvalidSetting, PipelineError};
 use crate::table::Table;
 use crate::threads;
 
-/// The directories in which writers keep their logs.
-const LOGS: [&str; 3] = ["_lakeql", DELTA_LOG, "_spark_metadata"];
-/// What else they leave beside their data.
-const LEFTOVERS: [&str; 4] = ["_temporary", "_metadata", "_common_metadata", "_SUCCESS"];
-
 pub(super) async fn resolve(
-    mut locations: Vec<String>,
+    locations: Vec<String>,
     storage: &StorageConfig,
     destination: &Table,
     config: &WriteConfig,
@@ -47,7 +42,6 @@ pub(super) async fn resolve(
         keys_above: Vec::new(),
         opened: Opened::default(),
     };
-    resolver.opened.notes.extend(drop_bookkeeping(&mut locations).map(Into::into));
     // A shell turns `table/*/*.parquet` into files, which would otherwise lose their keys.
     let has_several_partitions =
         locations.windows(2).any(|pair| keys_above(&pair[0]) != keys_above(&pair[1]));
@@ -80,25 +74,6 @@ struct Resolver<'a> {
     /// The keys that the current location gives to all its files.
     keys_above: Keys,
     opened: Opened,
-}
-
-/// Leaves out what a shell's `table/*` names beside the data, and returns the note that says so.
-fn drop_bookkeeping(locations: &mut Vec<String>) -> Option<String> {
-    let is_bookkeeping = |path: &str| {
-        let names: Vec<&str> = path.split_terminator('/').collect();
-        let is_hadoop_job =
-            |pair: &[&str]| pair[0] == "_temporary" && pair[1].parse::<u32>().is_ok();
-        names.iter().any(|name| LOGS.contains(name))
-            || names.last().is_some_and(|name| LEFTOVERS.contains(name))
-            || names.windows(2).any(is_hadoop_job)
-    };
-    if locations.iter().all(|location| is_bookkeeping(location)) {
-        return None;
-    }
-    let dropped: Vec<String> = locations.extract_if(.., |path| is_bookkeeping(path)).collect();
-    dropped.first().map(|first| {
-        format!("skipped {} input(s) of a writer's bookkeeping, such as {first:?}", dropped.len())
-    })
 }
 
 impl Resolver<'_> {

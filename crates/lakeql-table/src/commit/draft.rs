@@ -10,7 +10,7 @@ use crate::change::{Change, DatasetChange, Replaces};
 use crate::definition::Definition;
 use crate::entry::{AddedFile, Entry, now};
 use crate::error::TableError;
-use crate::facts::Partitions;
+use crate::files::Partitions;
 use crate::log::{Head, Log, Selection};
 
 pub(super) async fn draft(

@@ -12,7 +12,7 @@ use super::segment::Segment;
 use super::snapshot::{Snapshot, file_info};
 use crate::column::{Column, Kind};
 use crate::error::TableError;
-use crate::facts::DataFile;
+use crate::files::DataFile;
 
 /// The newest version of a Delta table.
 #[derive(Debug)]

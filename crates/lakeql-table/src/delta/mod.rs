@@ -50,7 +50,7 @@ use crate::definition::TableFormat;
 pub use crate::deletion_vector::DeletionVector;
 use crate::entry::{Action, Entry, InputFile, Receipt};
 use crate::error::TableError;
-use crate::facts::{Inventory, Partitions};
+use crate::files::{Inventory, Partitions};
 use crate::log::{Access, Head, Log, Recovery, Selection};
 use crate::paths::list_root;
 use crate::staging::{Staging, start_time};

@@ -12,7 +12,7 @@ use super::snapshot::{Snapshot, millis, millis_ago};
 use super::uri;
 use crate::deletion_vector::DeletionVector;
 use crate::error::TableError;
-use crate::facts::{Inventory, Partitions};
+use crate::files::{Inventory, Partitions};
 use crate::paths::list_root;
 
 /// The files on storage, sorted by what the log says of them.

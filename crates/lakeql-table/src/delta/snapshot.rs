@@ -24,7 +24,7 @@ use crate::dataset::Dataset;
 use crate::definition::Definition;
 use crate::entry::now;
 use crate::error::TableError;
-use crate::facts::{DataFile, Partitions};
+use crate::files::{DataFile, Partitions};
 use crate::log::Selection;
 use crate::paths::DELTA_LOG;
 

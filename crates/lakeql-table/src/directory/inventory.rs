@@ -11,7 +11,7 @@ use super::store::{HELPED, Store};
 use super::{head, listing};
 use crate::dataset::Dataset;
 use crate::error::TableError;
-use crate::facts::Inventory;
+use crate::files::Inventory;
 use crate::log::{Access, Head, Selection};
 use crate::paths::CONCURRENCY;
 

@@ -8,7 +8,7 @@ use lakeql_storage::{FileInfo, Listing, StorageOperations};
 
 use crate::dataset::Dataset;
 use crate::error::TableError;
-use crate::facts::{DataFile, Partitions};
+use crate::files::{DataFile, Partitions};
 use crate::log::Selection;
 use crate::paths::{CONCURRENCY, is_hidden, is_named_like_parquet, list_root};
 

@@ -28,7 +28,7 @@ use crate::dataset::{Dataset, Role};
 use crate::definition::TableFormat;
 use crate::entry::{Entry, InputFile, Receipt};
 use crate::error::TableError;
-use crate::facts::{Inventory, Partitions};
+use crate::files::{Inventory, Partitions};
 use crate::log::{Access, Head, Log, Recovery, Selection};
 use crate::staging::Staging;
 
