@@ -1,6 +1,6 @@
 //! Refuses a load whose settings or input would do harm, before any record is written.
 
-use lakeql_table::{Column, Kind, Replaces, columns_along, vacated_name};
+use lakeql_table::{Column, ColumnNames, Kind, Replaces, vacated_name};
 
 use super::derive::Derived;
 use super::request::Resolved;
@@ -117,20 +117,21 @@ pub(super) fn check_masks(
             });
         }
     }
-    let stated = derived.masks.iter().map(|mask| &mask.name);
-    for name in rules.masks.keys().chain(stated).chain(&rules.drop) {
+    // Whoever states a mask beside `Store #` and `Store` has seen both, so there only case counts.
+    let stated = derived.masks.iter().map(|mask| (&mask.name, ColumnNames::Preserve));
+    let standing = rules.masks.keys().chain(&rules.drop).map(|name| (name, scope.mode));
+    for (name, likeness) in standing.chain(stated) {
         let Some(id) = resolved.scope.find(name).filter(|id| scope.is_present(id)) else {
             continue;
         };
-        let is_new = |twin: &ColumnId| {
-            let (known, path) = (resolved.names.known, scope.source_path(twin));
-            let places = scope.mode.resolve(known, &path.join(".")).unwrap_or_default();
-            columns_along(known, &places).last().is_none_or(|own| Some(&own.source) != path.last())
-        };
-        let mut twins = scope.siblings(&id).filter(|own| is_raw(own) && !shape.renames(own));
         let source = |id: &ColumnId| &scope.column(id).source;
-        let is_twin = |own: &ColumnId| scope.mode.are_same(source(own), source(&id)) && is_new(own);
-        if let Some(twin) = twins.find(is_twin) {
+        let twin = scope.siblings(&id).find(|own| {
+            is_raw(own)
+                && !shape.renames(own)
+                && likeness.are_same(source(own), source(&id))
+                && !resolved.has_seen(&scope.source_path(own))
+        });
+        if let Some(twin) = twin {
             let (column, twin) = (name.clone(), scope.source_path(&twin).join("."));
             return Err(Refusal::SecondSpellingKept { column, twin });
         }

@@ -8,7 +8,8 @@ use lakeql_expr::{Context, Expression, Origin};
 use lakeql_partition::{FileNaming, Layout};
 use lakeql_read::Typing;
 use lakeql_table::{
-    Column, ColumnNames, Dataset, Definition, Role, Rules, SchemaChange, TableFormat, key_column,
+    Column, ColumnNames, Dataset, Definition, Role, Rules, SchemaChange, TableFormat,
+    columns_along, key_column,
 };
 
 use super::derive::{Condition, Derived};
@@ -157,6 +158,13 @@ impl<'a> Resolved<'a> {
         }
         let (columns, mode) = (derived.scope.present().to_vec(), self.names.mode);
         Ok(Candidates { columns, mode, sample, has_no_records: self.input.is_empty })
+    }
+
+    /// Whether the table has a column that came under exactly this path.
+    pub(super) fn has_seen(&self, path: &[String]) -> bool {
+        let TableNames { known, mode } = self.names;
+        let places = mode.resolve(known, &path.join(".")).unwrap_or_default();
+        columns_along(known, &places).last().map(|own| &own.source) == path.last()
     }
 
     /// The column that one of the layout's fields means.
