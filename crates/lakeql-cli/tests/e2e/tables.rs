@@ -99,7 +99,7 @@ fn a_snapshot_changes_its_columns_freely() {
     lake.write("id,gone\n1,x\n", "full_load TRINO");
     lake.write("id,new\nA,2\n", "full_load TRINO");
     assert_eq!(lake.query("SELECT * FROM {t}"), ["A|2"]);
-    lake.write("other\n3\n", "full_load TRINO");
+    lake.write("other\n3\n", "full_load --allow-new-schema TRINO");
     assert_eq!(lake.query("SELECT * FROM {t}"), ["3"]);
 }
 
