@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask TASK`.
 
 mod bench;
+mod dist;
 mod docs;
 mod e2e;
 mod imports;
@@ -21,6 +22,8 @@ Usage: cargo xtask TASK
                                Run the tests with more cases, and a new seed unless one is given
   layers                       Check what each crate may depend on, and that it has no import cycle
   docs                         Build the API docs, and check the links in the Markdown pages
+  dist [--dev]                 Build the wheel into target/dist, and try it in a new environment
+  dist --sources               Try the command as built from the packaged crates and from a git URL
   e2e [--package P] [FILTER]   Run the tests that need MinIO, Azurite and Trino
   e2e --serve                  Start those servers, print their settings, and wait for end of input
   soak [--minio] [--seconds N] [--seed N]
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         ["proptest", args @ ..] => proptest::run(args),
         ["layers"] => layers::run().and_then(|()| modules::run()),
         ["docs"] => docs::run(),
+        ["dist", args @ ..] => dist::run(args),
         ["e2e", args @ ..] => e2e::run(args),
         ["soak", args @ ..] => soak::run(args),
         ["bench", args @ ..] => bench::run(args),

@@ -1,5 +1,6 @@
 //! Finding things and running programs.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::{env, fs};
@@ -28,8 +29,15 @@ pub(crate) fn on_path(program: &str) -> Option<PathBuf> {
 }
 
 pub(crate) fn cargo(args: &[&str]) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.args(args).current_dir(workspace());
+    let mut command = in_workspace(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(args);
+    command
+}
+
+/// Cargo, or a program that runs Cargo.
+pub(crate) fn in_workspace(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(workspace());
     // `cargo run` describes xtask itself in these. Build scripts that watch them would rerun, and
     // everything above those scripts would be rebuilt.
     remove_variables(&mut command, &["CARGO_PKG_", "CARGO_MANIFEST_"]);
