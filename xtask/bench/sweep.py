@@ -178,5 +178,9 @@ SWEEP = {
     "full-load": replace(keyed(sales), strategy="full_load"),
     "full-load-append": replace(sales, strategy="full_load_append"),
     "overwrite": replace(sales, strategy="overwrite_partitions"),
+    "filter": replace(sales_csv, where="amount >= 500 AND item <> 'item-7'"),
+    "zstd": replace(sales, compression="zstd"),
+    "sort-by": replace(sales, sort_by="customer"),
+    "sort-by-text": replace(keyed(sales, "depot"), sort_by="receipt"),
 }
 ALL_WORKLOADS = WORKLOADS | SWEEP

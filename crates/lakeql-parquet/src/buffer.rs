@@ -18,7 +18,7 @@ pub(crate) struct Partition<F> {
     pub(crate) output: usize,
     /// As the input has numbered it.
     pub(crate) number: u32,
-    /// Whether its backlogs together are sorted already.
+    /// Whether its backlogs together are in the order that the output asks for.
     pub(crate) is_sorted: bool,
     full: VecDeque<Backlog>,
     open: Backlog,
@@ -88,7 +88,7 @@ impl<'a, F> Buffer<'a, F> {
             self.partitions.push(Partition {
                 output,
                 number,
-                is_sorted: false,
+                is_sorted: self.outputs[output].sort_by.is_empty(),
                 full: VecDeque::new(),
                 open: Backlog::default(),
                 outbox: Outbox::new(),
@@ -205,16 +205,20 @@ impl<'a, F> Buffer<'a, F> {
         Ok(())
     }
 
-    /// Takes out all the backlogs of a partition that has several, to be sorted together.
-    pub(crate) fn take_unsorted(&mut self, id: usize) -> Option<Vec<Backlog>> {
-        if self.partitions[id].full.is_empty() {
-            return None;
+    /// Takes out the backlogs of each unsorted partition that has several, with its index and that of
+    /// its output. Its rows are to be added again, in order.
+    pub(crate) fn take_unsorted(&mut self) -> Vec<(usize, usize, Vec<Backlog>)> {
+        let mut taken = Vec::new();
+        for id in 0..self.partitions.len() {
+            if !self.partitions[id].is_sorted && !self.partitions[id].full.is_empty() {
+                self.seal(id);
+                let partition = &mut self.partitions[id];
+                self.rows_held -= partition.rows_held();
+                partition.is_sorted = true;
+                taken.push((id, partition.output, partition.full.drain(..).collect()));
+            }
         }
-        self.seal(id);
-        let partition = &mut self.partitions[id];
-        self.rows_held -= partition.rows_held();
-        partition.is_sorted = true;
-        Some(partition.full.drain(..).collect())
+        taken
     }
 
     /// No more rows will come. The largest partitions go first, so that the threads end together.

@@ -1,6 +1,7 @@
 //! Drains the buffer: backlogs are sorted if need be, become row groups, and leave in files.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use arrow_select::take::take;
 
@@ -12,37 +13,52 @@ use crate::error::{Error, Result};
 use crate::filing::Filing;
 use crate::group::Group;
 use crate::input::Input;
+use crate::merge::Merger;
 use crate::sink::{FileId, Sink};
 use crate::sort::Sorter;
 use crate::spill::Spill;
-use crate::sync::lock;
+use crate::sync::{each_of, lock};
 use crate::unpack::{Text, Unpacker};
 use crate::workers::Workers;
 
 impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> {
     /// Sorts the partitions of several backlogs. One alone is sorted as it is encoded.
-    pub(crate) fn sort_large_partitions(&self, next: &AtomicUsize) -> Result<(), I::Error> {
-        loop {
-            let id = next.fetch_add(1, Relaxed);
-            let mut state = lock(&self.state);
-            let Some(&Partition { output, .. }) = state.buffer.partitions.get(id) else {
-                return Ok(());
-            };
-            let Some(sorter) = sorter(&self.encoders[output])? else { continue };
-            let Some(backlogs) = state.buffer.take_unsorted(id) else { continue };
-            drop(state);
-            sorter.sort::<I::Error>(
-                backlogs,
-                self.limits.group_bytes,
-                self.spill,
-                &mut |piece| {
+    pub(crate) fn sort_large_partitions(&self, threads: usize) -> Result<(), I::Error> {
+        let (mut mergers, mut backlogs) = (BTreeMap::new(), Vec::new());
+        for (id, output, own) in lock(&self.state).buffer.take_unsorted() {
+            let encoder = &self.encoders[output];
+            let sorter = Sorter::new(encoder.output, &encoder.vocabularies)?;
+            mergers.insert(id, Merger::new(sorter, own.len(), self.limits.group_bytes, self.spill));
+            backlogs
+                .extend(own.into_iter().enumerate().map(|(place, backlog)| (id, place, backlog)));
+        }
+        let check = || self.check(&lock(&self.state));
+
+        let (backlogs, runs) = (Mutex::new(backlogs), Mutex::new(BTreeMap::new()));
+        self.on_threads(threads, || {
+            each_of(&backlogs, |(id, place, backlog)| {
+                check()?;
+                let run = mergers[&id].sorted_run(backlog)?;
+                lock(&runs).insert((id, place), run);
+                Ok(())
+            })
+        })?;
+
+        let mergers = Mutex::new(Vec::from_iter(mergers));
+        self.on_threads(threads, || {
+            each_of(&mergers, |(id, merger)| {
+                let own = lock(&runs)
+                    .extract_if((id, 0)..(id + 1, 0), |_, _| true)
+                    .map(|(_, run)| run)
+                    .collect();
+                merger.merge_all(own, check, &mut |piece| {
                     let mut state = lock(&self.state);
                     self.check(&state)?;
                     state.buffer.add(id, piece);
                     Ok(state.buffer.make_room()?)
-                },
-            )?;
-        }
+                })
+            })
+        })
     }
 
     /// Encodes the full backlogs, and sends the files that they complete.
@@ -99,11 +115,6 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
     }
 }
 
-fn sorter<'a>(encoder: &'a Encoder<'_>) -> Result<Option<Sorter<'a>>> {
-    let sorts = !encoder.output.sort_by.is_empty();
-    sorts.then(|| Sorter::new(encoder.output, &encoder.vocabularies)).transpose()
-}
-
 fn encode(
     encoder: &Encoder<'_>,
     backlog: Backlog,
@@ -114,7 +125,8 @@ fn encode(
     let loaded = backlog.load(spill)?;
     let pieces = loaded.pieces();
     let packed_bytes = pieces.iter().map(|piece| piece.len()).sum();
-    if let Some(sorter) = sorter(encoder)?.filter(|_| !is_sorted) {
+    if !is_sorted {
+        let sorter = Sorter::new(encoder.output, &encoder.vocabularies)?;
         let (columns, order) = sorter.order(&loaded, Text::Quickest)?;
         drop(loaded);
         let columns = columns.into_iter().map(|column| Ok(take(&column, &order, None)?));

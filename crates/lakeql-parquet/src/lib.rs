@@ -95,6 +95,7 @@ mod geo;
 mod group;
 mod input;
 mod limits;
+mod merge;
 mod output;
 mod pack;
 mod pass;

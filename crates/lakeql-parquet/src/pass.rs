@@ -1,7 +1,6 @@
 //! One pass over the input: fill the buffer, sort what is too large for a row group, and drain.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Condvar, Mutex};
 
 use crate::buffer::Buffer;
@@ -12,7 +11,7 @@ use crate::limits::{Limits, Resources};
 use crate::output::Output;
 use crate::sink::Sink;
 use crate::spill::Spill;
-use crate::sync::lock;
+use crate::sync::{each_of, lock};
 use crate::workers::{State, Workers};
 
 /// Reads all of `input`, and gives `sink` the files of every partition that has rows.
@@ -61,12 +60,11 @@ where
         limits.encoding_threads(buffer.partitions.len()).min(buffer.affordable_threads())
     };
     if sorts {
-        let next = AtomicUsize::new(0);
-        workers.on_threads(threads, || workers.sort_large_partitions(&next))?;
+        workers.sort_large_partitions(threads)?;
     }
     let unfiled = Mutex::new(lock(&workers.state).buffer.close());
     workers.on_threads(threads, || {
         workers.encode_ready(&mut Workspace::default())?;
-        std::iter::from_fn(|| lock(&unfiled).pop()).try_for_each(|id| workers.send_files(id))
+        each_of(&unfiled, |id| workers.send_files(id))
     })
 }

@@ -21,6 +21,8 @@ type Result<T> = std::result::Result<T, ArrowError>;
 pub(crate) enum Text {
     /// As a dictionary if it has few values, or else as binary, which needs no check.
     Quickest,
+    /// As a dictionary if all the column's rows so far have few values, or else as strings.
+    Packable,
     Strings,
 }
 
@@ -171,15 +173,19 @@ impl<'a> Unpacker<'a> {
     }
 
     fn text(&mut self, runs: &[Run], nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        let words = self
-            .vocabularies
-            .next()
-            .ok_or_else(|| ArrowError::SchemaError("no vocabulary".into()))?
-            .words();
+        let vocabulary = self.vocabularies.next();
+        let vocabulary =
+            vocabulary.ok_or_else(|| ArrowError::SchemaError("no vocabulary".into()))?;
+        let words = vocabulary.words();
+        let may_stay_coded = match self.text_form {
+            Text::Quickest => true,
+            Text::Packable => !vocabulary.is_full(),
+            Text::Strings => false,
+        };
         let is_coded =
             |(piece, run): (&mut &[u8], &Run)| run.is_absent || take(piece, 1)[0] == CODED;
         let coded: Vec<bool> = self.pieces.iter_mut().zip(runs).map(is_coded).collect();
-        if self.text_form == Text::Quickest && !coded.contains(&false) && !words.is_empty() {
+        if may_stay_coded && !coded.contains(&false) && !words.is_empty() {
             let keys = Int32Array::new(self.integers::<i32>(runs).into(), nulls);
             return Ok(Arc::new(DictionaryArray::try_new(keys, words)?));
         }
@@ -188,7 +194,9 @@ impl<'a> Unpacker<'a> {
         })?;
         Ok(match self.text_form {
             Text::Quickest => Arc::new(BinaryArray::try_new(offsets, bytes, nulls)?),
-            Text::Strings => Arc::new(StringArray::try_new(offsets, bytes, nulls)?),
+            Text::Packable | Text::Strings => {
+                Arc::new(StringArray::try_new(offsets, bytes, nulls)?)
+            }
         })
     }
 

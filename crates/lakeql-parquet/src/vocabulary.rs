@@ -80,6 +80,10 @@ impl Vocabulary {
         Some(code)
     }
 
+    pub(crate) fn is_full(&self) -> bool {
+        self.is_full.load(Relaxed)
+    }
+
     /// Every word so far, by its code.
     pub(crate) fn words(&self) -> ArrayRef {
         let Words { snapshot, list, .. } = &mut *lock(&self.words);
@@ -104,7 +108,7 @@ impl<'a> Coder<'a> {
 
     /// A code for each row, unless the column has too many values. A null's code is arbitrary.
     pub(crate) fn codes(&mut self, array: &dyn Array) -> Option<Vec<i16>> {
-        if self.shared.is_full.load(Relaxed) {
+        if self.shared.is_full() {
             return None;
         }
         let Some(dictionary) = array.as_dictionary_opt::<Int32Type>() else {

@@ -150,10 +150,15 @@ proptest! {
 fn each_partition_keeps_its_rows_in_order_through_spills_and_sorts() {
     const ROWS: u64 = 150_000;
     let text = (0..ROWS).map(|row| format!("{:0100}", noise(row)));
+    let word =
+        |row: u64, count: u64| (row % 40_000 > 15_000).then(|| (noise(row) % count).to_string());
     let ranks = (0..ROWS).map(|row| (noise(row) >> 20) as i64 % 5);
     let batch = batch_of([
         Arc::new(Int64Array::from_iter_values(ranks.clone())) as ArrayRef,
         Arc::new(StringArray::from_iter_values(text)),
+        // Text of few values, and text that turns out to have many. Both have stretches of nulls.
+        Arc::new(StringArray::from_iter((0..ROWS).map(|row| word(row, 7)))),
+        Arc::new(StringArray::from_iter((0..ROWS).map(|row| word(row, 1 + row * row / 100_000)))),
     ]);
     let ranks = Vec::from_iter(ranks);
     let partition = |row| [0, 0, 0, 5, 9, Rows::SKIP][noise(row) as usize % 6];
