@@ -254,10 +254,10 @@ impl<'a, F> Buffer<'a, F> {
 
     /// The partition's row groups that can go to storage now.
     pub(crate) fn next_filing(&mut self, id: usize) -> Option<Filing<F>> {
+        let groups = self.limits.groups_per_file(self.partitions.len());
         let Partition { outbox, full, output, .. } = &mut self.partitions[id];
         let has_all_rows = self.is_closed && full.is_empty();
-        let full_file =
-            Size { bytes: self.outputs[*output].file_size, groups: self.limits.groups_per_file };
+        let full_file = Size { bytes: self.outputs[*output].file_size, groups };
         let may_stream = self.streams < self.limits.streams;
         let filing = outbox.next_filing(full_file, has_all_rows, may_stream)?;
         self.groups_held -= filing.groups.iter().map(Group::held).sum::<usize>();

@@ -55,8 +55,6 @@ pub(crate) struct Limits {
     memory: usize,
     /// The most memory that encoding one row group may take.
     pub(crate) group_bytes: usize,
-    /// The most row groups whose footer fits in memory.
-    pub(crate) groups_per_file: usize,
     /// The files that may stream while they wait for rows.
     pub(crate) streams: usize,
     /// The scalar columns of the widest output.
@@ -84,14 +82,11 @@ impl Limits {
         // Every row group costs memory in its file's footer, so very many columns get larger ones.
         let group_bytes = (columns * 4 * KIB).clamp(memory / (8 * threads), memory / (4 * threads));
         let group_bytes = group_bytes.min(half_file as usize);
-        // A footer is held until its file ends, and is then copied.
-        let footer_bytes = (memory / (2 * (threads + 1))).max(16 * MIB);
         let usual_footer = columns * BYTES_PER_CHUNK * 64;
         Self {
             threads,
             memory,
             group_bytes,
-            groups_per_file: (footer_bytes / (2 * columns * BYTES_PER_CHUNK)).max(1),
             streams: streams.min((memory / 8 / usual_footer).max(1)),
             columns,
             short_input: short_input.map(|bytes| bytes as usize),
@@ -112,6 +107,13 @@ impl Limits {
     /// The packed bytes that fill a row group before its rows do: a mebibyte a column.
     pub(crate) fn full_group_bytes(&self, columns: usize) -> usize {
         (columns.max(4) * MIB).min(self.group_bytes / 2)
+    }
+
+    /// The most row groups whose footer fits in memory. A footer is held until its file ends, and
+    /// is then copied. Each thread may be ending the file of another partition.
+    pub(crate) fn groups_per_file(&self, partitions: usize) -> usize {
+        let share = (self.memory / (2 * (self.threads.min(partitions) + 1))).max(16 * MIB);
+        (share / (2 * self.columns * BYTES_PER_CHUNK)).max(1)
     }
 
     /// The threads that can work at once on pieces as large as `largest_piece`. That is all of them,

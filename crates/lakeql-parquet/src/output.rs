@@ -26,7 +26,8 @@ pub struct Output {
     pub compression: Compression,
     /// The encodings that may be used.
     pub version: ParquetVersion,
-    /// The size at which a partition's file is split. By default 256 MiB.
+    /// The size at which a partition's file is split. By default 256 MiB. A file ends sooner if its
+    /// footer would not fit in the memory budget, as with thousands of columns.
     pub file_size: u64,
     /// The finer settings.
     pub options: ParquetOptions,
