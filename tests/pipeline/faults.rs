@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use lakeql_pipeline::LoadStrategy::{Append, FullLoad, FullLoadAppend, OverwritePartitions};
+use lakeql_pipeline::LoadStrategy::{Append, FullLoad, FullLoadAppend, Merge, OverwritePartitions};
 use lakeql_pipeline::{
-    CommitOptions, CompactOptions, Effect, PipelineError, Table, WriteConfig,
-    execute_write_pipeline,
+    CommitOptions, CompactOptions, DeleteOptions, Effect, PipelineError, Table, TableFormat,
+    WriteConfig, execute_write_pipeline,
 };
 
 use crate::store::{Verdict, judged};
@@ -31,6 +31,10 @@ enum Operation {
     FirstLoad,
     CommitTickets,
     Compact,
+    /// Replaces 11, deletes 21 and inserts 32.
+    MergeRows,
+    /// Rewrites the file of 21, and removes that of 13.
+    Delete,
 }
 
 struct Scenario {
@@ -43,10 +47,7 @@ struct Scenario {
 type State = (Contents, usize);
 
 async fn state(root: &Table) -> State {
-    (
-        Contents::of(root).await,
-        paths(root).await.iter().filter(|path| path.ends_with(".parquet")).count(),
-    )
+    (Contents::of(root).await, read(root).await.len())
 }
 
 /// A client with a fault at one request, and whether it has come that far.
@@ -73,15 +74,19 @@ impl Scenario {
 
     async fn prepare(&self) -> Table {
         let (root, mut config) = (memory(), self.config.clone());
-        config.strategy = if self.feed.is_some() { Append } else { FullLoadAppend };
+        let has_snapshot = self.feed.is_none() && config.table_format.is_none();
+        config.strategy = if has_snapshot { FullLoadAppend } else { Append };
         for ids in OLD.into_iter().filter(|_| self.operation != Operation::FirstLoad) {
             execute_write_pipeline(rows(ids), &self.table(&root), config.clone()).await.unwrap();
+        }
+        if matches!(self.operation, Operation::MergeRows | Operation::Delete) {
+            self.table(&root).compact(CompactOptions::default()).await.unwrap();
         }
         root
     }
 
     async fn run(&self, root: &Table) -> Loaded {
-        let (table, config) = (self.table(root), self.config.clone());
+        let (table, mut config) = (self.table(root), self.config.clone());
         match self.operation {
             Operation::Load | Operation::FirstLoad => {
                 execute_write_pipeline(rows(&NEW), &table, with_id(config, "new")).await
@@ -93,6 +98,26 @@ impl Scenario {
                 table.commit(&tickets, options).await
             }
             Operation::Compact => table.compact(CompactOptions::default()).await,
+            Operation::MergeRows => {
+                config.key = vec!["id".into()];
+                config.delete_when = Some("id = 21".parse().unwrap());
+                execute_write_pipeline(rows(&[11, 21, 32]), &table, with_id(config, "new")).await
+            }
+            Operation::Delete => {
+                table.delete("id IN (21, 13)".parse().unwrap(), DeleteOptions::default()).await
+            }
+        }
+    }
+
+    fn expected(&self, mut old: Contents) -> Contents {
+        match self.operation {
+            Operation::Compact => old,
+            Operation::MergeRows => Contents { history: vec![11, 12, 13, 22, 32], ..old },
+            Operation::Delete => {
+                old.snapshot.retain(|&id| id != 21);
+                Contents { history: vec![11, 12, 22], ..old }
+            }
+            _ => old.after(self.config.strategy, &NEW),
         }
     }
 
@@ -101,8 +126,7 @@ impl Scenario {
         let (old, healthy) = (state(&base).await, copy(&**base.storage(), memory()).await);
         self.run(&healthy).await.unwrap();
         let new = state(&healthy).await;
-        let ids = if self.operation == Operation::Compact { &[][..] } else { &NEW };
-        assert_eq!(new.0, old.0.clone().after(self.config.strategy, ids));
+        assert_eq!(new.0, self.expected(old.0.clone()));
         assert_ne!(new, old);
 
         for &fault in faults {
@@ -175,6 +199,17 @@ sweeps! {
     compaction: Compact, by_day(Append), None;
     compaction_of_leaves: Compact, numbered(Append, true), None;
     compaction_of_a_feed: Compact, by_day(Append), Some("orders");
+    merge: MergeRows, by_day(Merge), None;
+    merge_into_leaves: MergeRows, numbered(Merge, true), None;
+    merge_into_delta: MergeRows, in_delta(by_day(Merge)), None;
+    delete: Delete, by_day(Append), None;
+    delete_from_a_feed: Delete, by_day(Append), Some("orders");
+    delete_from_delta: Delete, in_delta(by_day(Append)), None;
+}
+
+fn in_delta(mut config: WriteConfig) -> WriteConfig {
+    config.table_format = Some(TableFormat::Delta);
+    config
 }
 
 #[tokio::test]

@@ -3,11 +3,13 @@
 
 mod faults;
 mod guarantees;
+mod histories;
 mod inputs;
 mod interleaving;
 mod log;
 mod new_files;
 mod round_trip;
+mod rows;
 mod scale;
 mod store;
 mod support;

@@ -121,8 +121,11 @@ pub(crate) async fn copy(from: &dyn StorageOperations, table: Table) -> Table {
 
 /// Every file that a reader would take for data, by path.
 pub(crate) async fn read(table: &Table) -> BTreeMap<String, RecordBatch> {
-    let mut files = BTreeMap::new();
-    for path in paths(table).await {
+    let (mut files, mut paths) = (BTreeMap::new(), paths(table).await);
+    if paths.iter().any(|path| path.starts_with("_delta_log/")) {
+        paths = table.files(&Default::default()).await.unwrap();
+    }
+    for path in paths {
         if path.starts_with("_lakeql/") {
             assert!(!path.ends_with(".parquet"), "a recursive glob would read {path}");
             continue;

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from deltalake.exceptions import CommitFailedError
 
-from model import EFFECTS, Change, Row
+from model import DELETE_EVERY, EFFECTS, Change, Row
 from tables import Table
 
 DAYS = 4
@@ -21,6 +21,7 @@ MAX_TRIES = 20
 LARGE_BYTES = 1 << 20
 # The kinds of load that are not named as their strategy is.
 STRATEGIES = {"replace_table": "full_load"}
+MERGE_FLAGS = ("--key", "n", "--delete-when", f"n % {DELETE_EVERY} = 1")
 
 
 def write_input(path: Path, rows: list[Row], extra_column: str, noise: str) -> None:
@@ -58,12 +59,14 @@ def load(kind: str, table: Table, name: str, dice: random.Random) -> None:
     extra_column = f"x{dice.randrange(table.layout.extra_columns)}"
     noise = base64.b64encode(dice.randbytes(LARGE_BYTES)).decode() if dice.random() < 0.1 else "none"
     inputs = [table.scratch / f"{name}.{share}.csv" for share in range(2)]
-    for share, path in enumerate(inputs):
-        write_input(path, rows[share::2], extra_column, noise)
+    for path, share in zip(inputs, (rows[: len(rows) // 2], rows[len(rows) // 2 :]), strict=True):
+        write_input(path, share, extra_column, noise)
 
     flags = ["--to", *table.arguments, "--strategy", STRATEGIES.get(kind, kind), *table.layout.write_flags]
     command = ["write", *map(str, inputs), *flags]
-    if dice.random() < 0.2:
+    if kind == "merge":
+        command += MERGE_FLAGS
+    elif dice.random() < 0.2:
         staged = [table.lakeql.run("write", str(path), *flags, "--stage-only") for path in inputs]
         if all(outcome.status == 0 for outcome in staged):
             command = ["commit", *table.arguments, *(outcome.output.strip() for outcome in staged)]
@@ -80,6 +83,16 @@ def new_files(table: Table, name: str, dice: random.Random) -> None:
     (table.inbox / f".{name}").rename(table.inbox / f"{name}.csv")
     table.delivered += rows
     table.lakeql.run(*table.load_of_inbox, dice=dice)
+
+
+def delete(table: Table, _name: str, dice: random.Random) -> None:
+    """Deletes some rows of a load that has ended, and tries until that succeeds."""
+    change = dice.choice([change for change in list(table.changes.values()) if change.acknowledged])
+    least = dice.randrange(6)
+    table.deleted.update(row for row in change.rows if row.n >= least)
+    command = ("delete", *table.arguments, "--rows", f"job = '{change.id}' AND n >= {least}")
+    if all(table.lakeql.run(*command, dice=dice).status != 0 for _ in range(10 * MAX_TRIES)):
+        raise SystemExit(f"no delete from {table.name} succeeded")
 
 
 def compact(table: Table, _name: str, dice: random.Random) -> None:
@@ -105,6 +118,7 @@ def maintain(table: Table, _name: str, dice: random.Random) -> None:
 JOBS: dict[str, Callable[[Table, str, random.Random], None]] = {
     **{kind: functools.partial(load, kind) for kind in EFFECTS},
     "new_files": new_files,
+    "delete": delete,
     "compact": compact,
     "recover": recover,
     "maintain": maintain,

@@ -11,6 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+# In a merge, one record in so many is a delete.
+DELETE_EVERY = 5
+
 
 class Row(NamedTuple):
     """No two rows of a soak are equal. The fields are the table's columns."""
@@ -61,16 +64,25 @@ def replace_table(table: Contents, change: Change) -> None:
     table.history = list(change.rows)
 
 
+def merge(table: Contents, change: Change) -> None:
+    """The key is `n`, so rows move between days. The last record of a key counts, and some are deletes."""
+    last = {row.n: row for row in change.rows}
+    kept = [row for row in table.history if row.n not in last]
+    table.history = kept + [row for row in last.values() if row.n % DELETE_EVERY != 1]
+
+
 EFFECTS: dict[str, Callable[[Contents, Change], None]] = {
-    effect.__name__: effect for effect in (append, overwrite_partitions, full_load, full_load_append, replace_table)
+    effect.__name__: effect
+    for effect in (append, overwrite_partitions, full_load, full_load_append, replace_table, merge)
 }
 
 
-def replay(order: Iterable[Change]) -> Contents:
+def replay(order: Iterable[Change], deleted: set[Row]) -> Contents:
+    """Deletes need no place in the order: their rows were there before them, and nothing brings a row back."""
     table = Contents()
     for change in order:
         EFFECTS[change.kind](table, change)
-    return table
+    return Contents(*([row for row in rows if row not in deleted] for rows in (table.history, table.latest)))
 
 
 def faults_of_order(changes: Iterable[Change], order: list[Change]) -> Iterator[str]:

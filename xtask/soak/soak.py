@@ -1,8 +1,8 @@
 """Runs concurrent jobs on a table while killing them, and fails if a row is lost or doubled, or an exit status lies.
 
-Each round runs loads, ticket commits, compactions and recoveries on one table, and kills, interrupts or stalls them at
-random. A load is retried under its id, or sometimes given up. After each round come `lakeql recover` and a comparison
-of the table with a model. The seed fixes the jobs, not their timing.
+Each round runs loads, merges, deletes, ticket commits, compactions and recoveries on one table, and kills, interrupts or
+stalls them at random. A load is retried under its id, or sometimes given up. After each round come `lakeql recover` and
+a comparison of the table with a model. The seed fixes the jobs, not their timing.
 """
 
 import argparse

@@ -10,9 +10,9 @@ from model import Change, Row
 from stores import Store
 
 # How often each kind of job is chosen.
-HISTORY_JOBS = {"append": 8, "overwrite_partitions": 3, "compact": 4, "recover": 1}
-ALL_JOBS = HISTORY_JOBS | {"full_load": 1, "full_load_append": 1}
-DELTA_JOBS = HISTORY_JOBS | {"replace_table": 1, "recover": 2, "maintain": 2}
+HISTORY_JOBS = {"append": 8, "overwrite_partitions": 3, "delete": 3, "compact": 4, "recover": 1}
+ALL_JOBS = HISTORY_JOBS | {"merge": 4, "full_load": 1, "full_load_append": 1}
+DELTA_JOBS = HISTORY_JOBS | {"merge": 4, "replace_table": 1, "recover": 2, "maintain": 2}
 DAILY = ("--scheme", "daily", "--dtg-attribute", "d")
 
 
@@ -46,6 +46,8 @@ class Table:
     scratch: Path
     # Every change that has been tried, by its load id.
     changes: dict[str, Change] = field(default_factory=dict)
+    # The rows that `lakeql delete` has been asked to remove.
+    deleted: set[Row] = field(default_factory=set)
     # The rows of the files that have arrived in the inbox.
     delivered: list[Row] = field(default_factory=list)
 

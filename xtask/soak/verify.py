@@ -54,7 +54,7 @@ def faults(table: Table) -> Iterator[str]:
         yield "the last load of the inbox failed"
 
     order = [table.changes[load_id] for load_id in logged_ids(table)]
-    expected = replay(order)
+    expected = replay(order, table.deleted)
     expected.history += table.delivered
     counts["rows checked"] += len(expected.history) + len(expected.latest)
     yield from faults_of_order(table.changes.values(), order)

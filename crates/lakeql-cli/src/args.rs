@@ -30,6 +30,7 @@ Examples:
       --partitioning region/ts:year/ts:month --load-id logs-2025-03-20
   lakeql write day.parquet --to lake/sales --strategy overwrite_partitions \\
       --partition-column 'month=date_format(sold, \"yyyy-MM\")'
+  lakeql write changes.json --to lake/users --strategy merge --key id --order-by updated
   lakeql write customers.json --to s3://lake/customers --strategy full_load \\
       --trino http://localhost:8080 --table hive.shop.customers";
 
@@ -47,6 +48,8 @@ pub(crate) enum Command {
     /// Load records into a table
     #[command(after_help = WRITE_EXAMPLES)]
     Write(Box<Write>),
+    /// Remove the rows that meet a condition
+    Delete(Box<Delete>),
     /// Describe a table: schema, partitions, recent loads
     Show(OnTable),
     /// List the data files that can hold a time, a place or a key
@@ -108,10 +111,11 @@ pub(crate) struct Write {
     /// The table: a path, or an s3://, s3a://, az:// or gs:// URL
     #[arg(long, value_name = "TABLE")]
     pub(crate) to: Option<String>,
-    /// Required: append, overwrite_partitions, full_load or full_load_append
+    /// Required: append, merge, overwrite_partitions, full_load or full_load_append
     ///
-    /// append adds to all.parquet/. overwrite_partitions replaces the partitions there that the
-    /// load has rows for. full_load replaces latest.parquet/. full_load_append does that and appends.
+    /// append adds to all.parquet/. merge replaces the rows there that have the load's keys, and
+    /// overwrite_partitions the partitions that the load has rows for. full_load replaces
+    /// latest.parquet/. full_load_append does that and appends.
     #[arg(long)]
     pub(crate) strategy: Option<LoadStrategy>,
     /// hive, bare or delta [default: the table's, or that of the files there, or hive]
@@ -142,6 +146,8 @@ pub(crate) struct Write {
     pub(crate) partitions: Partitions,
     #[command(flatten)]
     pub(crate) columns: Columns,
+    #[command(flatten)]
+    pub(crate) keys: Keys,
     #[command(flatten)]
     pub(crate) guards: Guards,
     #[command(flatten)]
@@ -219,6 +225,20 @@ pub(crate) struct Columns {
     /// How names are cleaned: lower (the default), snake or preserve
     #[arg(long, value_name = "MODE")]
     pub(crate) column_names: Option<ColumnNames>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Keys")]
+pub(crate) struct Keys {
+    /// Keep one record for each value of these columns; the table remembers a merge's
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    pub(crate) key: Vec<String>,
+    /// A key's newest record has the greatest value here [default: the last record is]
+    #[arg(long, value_name = "COL")]
+    pub(crate) order_by: Option<String>,
+    /// In a merge, a record for which this is true removes its key
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub(crate) delete_when: Option<Expression>,
 }
 
 #[derive(Args)]
@@ -378,6 +398,22 @@ pub(crate) struct Log {
     pub(crate) limit: u64,
     #[command(flatten)]
     pub(crate) on: OnTable,
+}
+
+#[derive(Args)]
+pub(crate) struct Delete {
+    /// Remove the rows for which this Spark SQL is true; it may name directory keys
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub(crate) rows: Expression,
+    /// Count the rows and list the files, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    #[command(flatten)]
+    pub(crate) on: OnTable,
+    #[command(flatten)]
+    pub(crate) files: Files,
+    #[command(flatten)]
+    pub(crate) catalog: CatalogArgs,
 }
 
 #[derive(Args)]

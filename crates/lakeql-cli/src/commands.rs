@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 use clap::CommandFactory;
 use lakeql_pipeline::hive::TableName;
 use lakeql_pipeline::{
-    CommitOptions, CompactOptions, Findings, Input, Recovery, Table, Ticket, WriteConfig,
-    WriteReport, Writer, WriterOptions, execute_write_pipeline,
+    CommitOptions, CompactOptions, DeleteOptions, Findings, Input, Recovery, Table, Ticket,
+    WriteConfig, WriteReport, Writer, WriterOptions, execute_write_pipeline,
 };
 use serde_json::json;
 
-use crate::args::{Cli, Command, Commit, Compact, Log, Ls, OnTable, Recover, Register, Write};
+use crate::args::{
+    Cli, Command, Commit, Compact, Delete, Log, Ls, OnTable, Recover, Register, Write,
+};
 use crate::config_file::{ConfigFile, read_text};
 use crate::failure::{Failure, usage};
 use crate::output;
@@ -25,6 +27,7 @@ pub(crate) async fn run(command: Command, file: ConfigFile) -> Result<(), Failur
 async fn dispatch(command: &Command, file: &ConfigFile) -> Result<(), Failure> {
     match command {
         Command::Write(args) => write(args, file).await,
+        Command::Delete(args) => delete(args, file).await,
         Command::Show(args) => show(args, file).await,
         Command::Ls(args) => ls(args, file).await,
         Command::Log(args) => log(args, file).await,
@@ -78,6 +81,17 @@ async fn follow(
         .on_commit(move |commit| output::report(&commit.report, as_json, commit.elapsed));
     let work = async |stop| Writer::open(table, config, options).await?.follow(input, stop).await;
     until_signal(work).await??;
+    Ok(())
+}
+
+async fn delete(args: &Delete, file: &ConfigFile) -> Result<(), Failure> {
+    let (start, mut options) = (Instant::now(), DeleteOptions::default());
+    options.files = settings::file_options(&args.files);
+    options.dry_run = args.dry_run;
+    options.catalog = settings::catalog(&args.catalog, &args.on.common, file).await?;
+    let (table, control) = (open(&args.on, file).await?, options.control.clone());
+    let report = supervised(&control, table.delete(args.rows.clone(), options)).await??;
+    output::deletion(&report, args.on.common.json, start.elapsed());
     Ok(())
 }
 

@@ -112,6 +112,7 @@ fn finishing_command(command: &Command) -> Option<String> {
     let (location, common, catalog) = match command {
         Command::Write(args) => (args.to.as_deref(), &args.common, &args.catalog),
         Command::Commit(args) => (Some(args.location.as_str()), &args.common, &args.catalog),
+        Command::Delete(args) => (args.on.location.as_deref(), &args.on.common, &args.catalog),
         Command::Compact(args) => (args.on.location.as_deref(), &args.on.common, &args.catalog),
         _ => return None,
     };

@@ -79,8 +79,22 @@ pub(crate) fn schema(columns: &[ColumnInfo]) -> impl Iterator<Item = String> {
     })
 }
 
-/// The work is done by now, so a report that cannot be printed must not make it look failed.
 pub(crate) fn report(report: &WriteReport, as_json: bool, elapsed: Duration) {
+    print_report(report, as_json, summary(report, elapsed));
+}
+
+pub(crate) fn deletion(report: &WriteReport, as_json: bool, elapsed: Duration) {
+    let (rows, files) = (report.records_deleted, report.files_removed.len() as u64);
+    let what = format!("{} from {}", counted(rows, "row"), counted(files, "file"));
+    let last = match report.dry_run {
+        true => format!("Would delete {what}"),
+        false => format!("Deleted {what} in {:.2} s", elapsed.as_secs_f64()),
+    };
+    print_report(report, as_json, [effects(report), vec![last]].concat());
+}
+
+/// The work is done by now, so a report that cannot be printed must not make it look failed.
+fn print_report(report: &WriteReport, as_json: bool, text: Vec<String>) {
     let mut report = report.clone();
     for note in &mut report.notes {
         *note = with_advice(&note.text, &note.remedies).into();
@@ -89,11 +103,19 @@ pub(crate) fn report(report: &WriteReport, as_json: bool, elapsed: Duration) {
         json(&report)
     } else {
         report.notes.iter().for_each(|note| warn("note", &note.text));
-        lines(summary(&report, elapsed))
+        lines(text)
     };
     if let Err(error) = printed {
         warn("note", &format!("done, but the report cannot be printed: {error}"));
     }
+}
+
+/// The files that come and go, and the names in a catalog.
+fn effects(report: &WriteReport) -> Vec<String> {
+    let mut lines = first_few(report.files_written.iter().map(|path| format!("  + {path}")));
+    lines.extend(first_few(report.files_removed.iter().map(|path| format!("  - {path}"))));
+    lines.extend(report.tables_registered.iter().map(|name| format!("  registered as {name}")));
+    lines
 }
 
 fn summary(report: &WriteReport, elapsed: Duration) -> Vec<String> {
@@ -104,9 +126,7 @@ fn summary(report: &WriteReport, elapsed: Duration) -> Vec<String> {
     lines.extend(first_few(
         report.renamed.iter().map(|name| format!("  {:?} is stored as {}", name.from, name.to)),
     ));
-    lines.extend(first_few(report.files_written.iter().map(|path| format!("  + {path}"))));
-    lines.extend(first_few(report.files_removed.iter().map(|path| format!("  - {path}"))));
-    lines.extend(report.tables_registered.iter().map(|name| format!("  registered as {name}")));
+    lines.extend(effects(report));
 
     let mut parts = vec![
         counted(report.records_written, "row"),
@@ -116,12 +136,16 @@ fn summary(report: &WriteReport, elapsed: Duration) -> Vec<String> {
         parts.push(counted(report.partitions as u64, "partition"));
     }
     parts.push(HumanBytes(report.bytes_written).to_string());
-    if report.records_rejected > 0 {
-        parts.push(format!("{} rejected", counted(report.records_rejected, "record")));
-    }
-    if report.records_filtered > 0 {
-        parts.push(format!("{} filtered out", counted(report.records_filtered, "record")));
-    }
+    let fates = [
+        (report.records_inserted, "row", "inserted"),
+        (report.records_updated, "row", "updated"),
+        (report.records_deleted, "row", "deleted"),
+        (report.records_superseded, "record", "superseded"),
+        (report.records_rejected, "record", "rejected"),
+        (report.records_filtered, "record", "filtered out"),
+    ];
+    let fates = fates.into_iter().filter(|(count, ..)| *count > 0);
+    parts.extend(fates.map(|(count, noun, fate)| format!("{} {fate}", counted(count, noun))));
     lines.push(match (report.already_loaded, report.dry_run) {
         (true, _) => {
             "Already loaded: the table has this load id or these files, so nothing was written"

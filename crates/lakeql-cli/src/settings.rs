@@ -45,7 +45,7 @@ pub(crate) async fn write_config(
 ) -> Result<WriteConfig, Failure> {
     let Some(strategy) = args.strategy else {
         return usage(
-            "give --strategy append, overwrite_partitions, full_load or full_load_append; \
+            "give --strategy append, merge, overwrite_partitions, full_load or full_load_append; \
              there is no default, since some of them delete",
         );
     };
@@ -68,6 +68,9 @@ pub(crate) async fn write_config(
     config.added_columns = flags_or(&args.columns.add_column, &file.added_columns);
     config.audit_columns = args.columns.audit_columns;
     config.filter = args.columns.filter.clone();
+    config.key = args.keys.key.clone();
+    config.order_by = args.keys.order_by.clone();
+    config.delete_when = args.keys.delete_when.clone();
     config.select = args.columns.select.clone();
     config.drop = args.columns.drop.clone();
     config.rename = args.columns.rename.clone();

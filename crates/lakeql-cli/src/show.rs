@@ -49,13 +49,17 @@ fn rule_lines(rules: &Rules) -> Vec<String> {
     rules.compression.iter().for_each(|codec| add("compression", codec));
     rules.parquet_version.iter().for_each(|version| add("parquet-version", version));
     rules.file_size.iter().for_each(|bytes| add("file-size", &bytes.to_string()));
-    for (flag, columns) in
-        [("sort-by", &rules.sort_by), ("select", &rules.select), ("drop", &rules.drop)]
-    {
+    for (flag, columns) in [
+        ("sort-by", &rules.sort_by),
+        ("select", &rules.select),
+        ("drop", &rules.drop),
+        ("key", &rules.key),
+    ] {
         if !columns.is_empty() {
             add(flag, &columns.join(","));
         }
     }
+    rules.order_by.iter().for_each(|column| add("order-by", column));
     rules.rename.iter().for_each(|(old, new)| add("rename", &format!("{old}={new}")));
     rules.require.iter().for_each(|condition| add("require", condition));
     let mask = |(column, expression)| {

@@ -9,6 +9,7 @@ use crate::bind::Binder;
 use crate::context::{Context, Origin};
 use crate::engine::{Node, Rows};
 use crate::error::{ExprError, Problem, RowError};
+use crate::ranges::{ColumnRanges, Judge, Verdict};
 use crate::syntax::Syntax;
 use crate::types::Type;
 
@@ -99,6 +100,19 @@ impl Expression {
                 Err(Problem::at(0, message).within(&self.text))
             }
         }
+    }
+
+    /// For which rows of each of `groups` groups a condition is true, as far as the ranges of the
+    /// columns prove it. `ranges` has one for each field of `schema`, which the condition must name
+    /// exactly.
+    pub fn judge(
+        &self,
+        schema: &Schema,
+        context: &Context,
+        ranges: &[ColumnRanges],
+        groups: usize,
+    ) -> Vec<Verdict> {
+        Judge { schema, context: *context, ranges, groups }.verdicts(&self.syntax)
     }
 }
 

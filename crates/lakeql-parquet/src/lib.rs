@@ -118,5 +118,6 @@ pub use pass::write;
 pub use portable::is_portable;
 pub use settings::{Compression, ParquetOptions, ParquetVersion};
 pub use sink::{FileId, Sink};
+pub use spill::{Extent, Spill};
 pub use summary::{ColumnSummary, Value, summarize};
 pub use {arrow_array, arrow_schema, bytes, parquet};

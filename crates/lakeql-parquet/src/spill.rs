@@ -7,15 +7,16 @@ use std::sync::Mutex;
 use crate::error::Result;
 use crate::sync::lock;
 
-/// Where some bytes lie in the file.
+/// Where some bytes lie in a [`Spill`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Extent {
+pub struct Extent {
     pub(crate) offset: u64,
     pub(crate) length: u64,
 }
 
+/// An unnamed temporary file that threads share. It is created by the first write.
 #[derive(Default)]
-pub(crate) struct Spill(Mutex<Option<SpillFile>>);
+pub struct Spill(Mutex<Option<SpillFile>>);
 
 struct SpillFile {
     writer: BufWriter<File>,
@@ -24,7 +25,8 @@ struct SpillFile {
 }
 
 impl Spill {
-    pub(crate) fn write<'a>(&self, parts: impl IntoIterator<Item = &'a [u8]>) -> Result<Extent> {
+    /// Adds `parts` at the end, as one extent.
+    pub fn write<'a>(&self, parts: impl IntoIterator<Item = &'a [u8]>) -> Result<Extent> {
         let mut slot = lock(&self.0);
         let file = match &mut *slot {
             Some(file) => file,
@@ -44,7 +46,8 @@ impl Spill {
         Ok(Extent { offset, length: file.length - offset })
     }
 
-    pub(crate) fn read(&self, extent: Extent) -> Result<Vec<u8>> {
+    /// The bytes of an extent that [`write`](Self::write) has returned.
+    pub fn read(&self, extent: Extent) -> Result<Vec<u8>> {
         let mut slot = lock(&self.0);
         let file = slot.as_mut().ok_or_else(|| io::Error::from(io::ErrorKind::NotFound))?;
         file.is_at_end = false;

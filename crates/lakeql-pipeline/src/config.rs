@@ -62,6 +62,13 @@ pub struct WriteConfig {
     pub filter: Option<Expression>,
     /// A record for which one of these is not true is faulty. The table remembers them.
     pub require: Vec<Expression>,
+    /// Keeps one record for each value of these columns. The table remembers a merge's.
+    pub key: Vec<String>,
+    /// The column whose greatest value marks a key's newest record. Without it, the last one counts.
+    /// The table remembers a merge's.
+    pub order_by: Option<String>,
+    /// In a merge, a record for which this is true removes its key.
+    pub delete_when: Option<Expression>,
     /// The only columns to store, or `*` for all. The table remembers them.
     pub select: Vec<String>,
     /// Columns not to store. The table remembers each.
@@ -111,6 +118,9 @@ impl WriteConfig {
             audit_columns: false,
             filter: None,
             require: Vec::new(),
+            key: Vec::new(),
+            order_by: None,
+            delete_when: None,
             select: Vec::new(),
             drop: Vec::new(),
             rename: Vec::new(),
@@ -164,6 +174,8 @@ pub enum LoadStrategy {
     Append,
     /// Replaces the partitions of `all.parquet/` that the load has rows for.
     OverwritePartitions,
+    /// Replaces the rows of `all.parquet/` that have the load's keys, and adds the other records.
+    Merge,
 }
 
 impl LoadStrategy {
@@ -173,6 +185,7 @@ impl LoadStrategy {
             Self::FullLoadAppend => Action::FullLoadAppend,
             Self::Append => Action::Append,
             Self::OverwritePartitions => Action::OverwritePartitions,
+            Self::Merge => Action::Merge,
         }
     }
 }

@@ -16,7 +16,8 @@ pub(crate) fn is_worth_committing(
     change: &Change,
     allow_empty: bool,
 ) -> Result<bool, PipelineError> {
-    if change.records == 0 && change.action != Action::Append && !allow_empty {
+    let is_replacement = !matches!(change.action, Action::Append | Action::Merge);
+    if change.records == 0 && is_replacement && !allow_empty {
         return Err(PipelineError::Empty);
     }
     let changes_rules = change.rules.as_ref().is_some_and(|(before, after)| before != after);
@@ -42,14 +43,15 @@ pub(crate) fn check_rejects(
     let Tally { read, rejected } = earlier.unwrap_or_default();
     let (rejected, read) = (rejected + written.rejects.count, read + written.records_read);
     let first = written.rejects.first.clone();
+    let is_replacement = !matches!(config.strategy, LoadStrategy::Append | LoadStrategy::Merge);
     let limit = match config.max_rejects {
         _ if rejected > 0 && rejected == read && earlier.is_none() => {
             return Err(PipelineError::AllRejected { count: rejected, first });
         }
         Some(limit) if !limit.allows(rejected, read) => limit.to_string(),
         // The rows that a replacement deletes are gone, whatever becomes of its rejects.
-        None if config.strategy != LoadStrategy::Append && rejected > written.records_written() => {
-            format!("the {} that would replace the table's", written.records_written())
+        None if is_replacement && rejected > written.records_taken() => {
+            format!("the {} that would replace the table's", written.records_taken())
         }
         _ => return Ok(()),
     };
@@ -61,7 +63,9 @@ pub(crate) async fn check_shrinking(
     change: &Change,
     limit: Option<Limit>,
 ) -> Result<(), PipelineError> {
-    let Some(limit) = limit else { return Ok(()) };
+    if limit.is_none() || change.action == Action::Merge {
+        return Ok(());
+    }
     for part in change.datasets.iter().filter(|part| part.base.is_some()) {
         let selection = match &part.replaces {
             Replaces::Partitions(partitions) => Selection::Only(partitions),
@@ -76,14 +80,18 @@ pub(crate) async fn check_shrinking(
         let replaced = files
             .filter(|file| part.replaces != Replaces::Nothing || removed.contains(&file.info.path));
         let before: u64 = replaced.filter_map(|file| Some(file.facts.as_ref()?.rows)).sum();
-        if !limit.allows(before.saturating_sub(change.records), before) {
-            return Err(Refusal::Shrinks {
-                before,
-                after: change.records,
-                limit: limit.to_string(),
-            }
-            .into());
-        }
+        check_row_counts(before, change.records, limit)?;
     }
     Ok(())
+}
+
+pub(crate) fn check_row_counts(
+    before: u64,
+    after: u64,
+    limit: Option<Limit>,
+) -> Result<(), PipelineError> {
+    match limit.filter(|limit| !limit.allows(before.saturating_sub(after), before)) {
+        Some(limit) => Err(Refusal::Shrinks { before, after, limit: limit.to_string() }.into()),
+        None => Ok(()),
+    }
 }

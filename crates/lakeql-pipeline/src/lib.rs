@@ -32,6 +32,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Load files, Arrow batches or `Serialize` records | [`execute_write_pipeline`], [`Input`] |
+//! | Change or remove rows | [`LoadStrategy::Merge`], [`Table::delete`] |
 //! | Load from many machines | [`Table::stage`], [`Table::commit`] |
 //! | Make a table queryable | [`Catalog`], [`Table::register`] |
 //! | Look at a table | [`Table::describe`], [`Table::files`], [`Table::log`] |
@@ -53,6 +54,7 @@ mod error;
 mod facts;
 mod guards;
 mod input;
+mod keys;
 mod limit;
 mod new_files;
 mod pass;
@@ -61,6 +63,7 @@ mod remedy;
 mod report;
 mod revision;
 mod rewrite;
+mod rows;
 mod stage;
 mod sync;
 mod table;
@@ -87,6 +90,7 @@ pub use lakeql_table::{ColumnNames, Outdated, Recovery, Rules, TableError, Table
 pub use limit::Limit;
 pub use remedy::{Note, Remedy, Setting, Upkeep};
 pub use report::{ColumnInfo, Rename, WriteReport};
+pub use rows::DeleteOptions;
 pub use table::Table;
 pub use tickets::{CommitOptions, Ticket};
 pub use typed::record_schema;

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::remedy::Note;
 
-/// What a load, a commit of tickets or a compaction did, or in a dry run would do.
+/// What a load, a commit of tickets, a delete or a compaction did, or in a dry run would do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct WriteReport {
@@ -17,6 +17,14 @@ pub struct WriteReport {
     pub records_rejected: u64,
     /// The records that the filter left out.
     pub records_filtered: u64,
+    /// The records that have lost to another with their key, or to a newer row.
+    pub records_superseded: u64,
+    /// The records of a merge whose keys the table did not have.
+    pub records_inserted: u64,
+    /// The records of a merge that have replaced a row.
+    pub records_updated: u64,
+    /// The rows that a delete, or a merge's deletes, have removed.
+    pub records_deleted: u64,
     /// The new files, from the table's root.
     pub files_written: Vec<String>,
     /// The files that they replace.
@@ -51,6 +59,10 @@ impl WriteReport {
             records_written: self.records_written + later.records_written,
             records_rejected: self.records_rejected + later.records_rejected,
             records_filtered: self.records_filtered + later.records_filtered,
+            records_superseded: self.records_superseded + later.records_superseded,
+            records_inserted: self.records_inserted + later.records_inserted,
+            records_updated: self.records_updated + later.records_updated,
+            records_deleted: self.records_deleted + later.records_deleted,
             files_written: [self.files_written, later.files_written].concat(),
             files_removed: [self.files_removed, later.files_removed].concat(),
             partitions: self.partitions + later.partitions,

@@ -14,7 +14,7 @@ use crate::config::FileOptions;
 use crate::control::Run;
 use crate::error::{InvalidSetting, PipelineError, Refusal, internal};
 use crate::pass::upload::Uploader;
-use crate::pass::{Limits, Pass, Passed, Written};
+use crate::pass::{Limits, Outlet, Pass, Passed, Written};
 
 /// Why a plan must be made again.
 enum Revision {
@@ -93,6 +93,12 @@ impl Try {
         }
     }
 
+    pub(crate) fn outlet(&self) -> Outlet<'_> {
+        let Self { settings: PassSettings { options, load_time, run, .. }, uploader, .. } = self;
+        let (limits, attempt) = (self.limits, self.attempt);
+        Outlet { options, limits, attempt, load_time: *load_time, uploader, run }
+    }
+
     fn revise(&self, input: &mut InferredInput, revision: Revision) -> Result<(), PipelineError> {
         let (threads, run) = (self.settings.options.resources().thread_count(), &self.settings.run);
         let survey = |reader: Reader| reader.scan().survey(threads, &|| run.is_cancelled());
@@ -167,7 +173,7 @@ impl Try {
         reader: Reader,
         input: &InferredInput,
     ) -> Result<Result<(Finished, Reader), Revision>, PipelineError> {
-        let PassSettings { options, takes_rejects, load_id, load_time, run, .. } = &self.settings;
+        let PassSettings { takes_rejects, load_id, run, .. } = &self.settings;
         run.control.start_pass(reader.size());
         let (text_size, is_replayable) = (reader.text_size(), reader.is_replayable());
         let mut scanned = reader.clone();
@@ -178,16 +184,11 @@ impl Try {
         let pass = Pass {
             scan: &scan,
             plan: &plan,
-            limits: self.limits,
-            options,
+            outlet: self.outlet(),
             text_size,
             takes_rejects: *takes_rejects,
             may_drift: &|path| plan.follows_drift && is_replayable && !input.drifted.contains(path),
-            attempt: self.attempt,
             load_id: load_id.as_deref(),
-            load_time: *load_time,
-            uploader: &self.uploader,
-            run,
         };
         Ok(match pass.run()? {
             Passed::Whole(written) => Ok((Finished { plan, written: *written }, scan.finish())),

@@ -1,4 +1,4 @@
-//! Rewrites some of a dataset's files, as part of a compaction or of a load that changes a type.
+//! Rewrites some of a dataset's files, to compact them, to change a type, or to take rows out.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,20 +6,20 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use lakeql_partition::PartitionPath;
 use lakeql_read::{Fault, Format, ReadError, ReadOptions, Reader, Source, type_name};
-use lakeql_storage::FileInfo;
+use lakeql_storage::{FileInfo, StorageError};
 use lakeql_table::schema::{TypeChange, type_changes};
 use lakeql_table::{
-    Access, Change, ColumnNames, DataFile, Dataset, DatasetChange, Kind, Outdated, Partitions,
-    Replaces, Rules, Selection, TableFormat, check_dependencies, now,
+    Access, Action, Change, Column, ColumnNames, DataFile, Dataset, DatasetChange, Kind, Outdated,
+    Partitions, Replaces, Rules, Selection, TableFormat, check_dependencies, now,
 };
 
-use crate::bind::RewriteRequest;
+use crate::bind::{RewriteRequest, Sieve};
 use crate::config::FileOptions;
 use crate::error::{PipelineError, Refusal};
 use crate::facts::{UnreadableFile, describe_the_rest, read_footer};
 use crate::input::stored_source;
 use crate::revision::PassSettings;
-use crate::stage::Stager;
+use crate::stage::{Attempt, Stager};
 use crate::transaction::Transaction;
 
 /// How much a load rewrites unasked, to give a column that has only been null its first type.
@@ -49,87 +49,136 @@ pub(crate) async fn described_files(
     .await
 }
 
-/// Adds the rewriting of `files` to one of a change's parts, and returns how many rows they hold.
-///
-/// They get the columns of that part's dataset. A column that only they have joins it.
-pub(crate) async fn rewrite(
-    transaction: &Transaction,
-    change: &mut Change,
-    part: usize,
-    files: Vec<(PartitionPath, FileInfo)>,
-    (rules, options): (&Rules, &FileOptions),
-) -> Result<u64, PipelineError> {
-    if files.is_empty() {
-        return Ok(0);
-    }
-    let (partitions, files): (Vec<_>, Vec<_>) = files.into_iter().unzip();
-    check_no_file_is_linked_twice(transaction, &files)?;
-    change.datasets[part].removed.extend(files.iter().map(|file| file.path.clone()));
-    let dataset = change.datasets[part].dataset.clone();
-    let request = RewriteRequest {
-        dataset,
-        rules: rules.clone(),
-        options: options.parquet.clone(),
-        partitions,
-    };
+/// How some of a dataset's files are written again.
+pub(crate) struct Rewrite<'a> {
+    pub(crate) rules: &'a Rules,
+    pub(crate) options: &'a FileOptions,
+    /// What leaves rows out.
+    pub(crate) sieve: Option<Arc<dyn Sieve>>,
+}
 
-    let Transaction { table, workspace, run, log, .. } = transaction;
-    let hidden = request.hidden_columns();
-    let source = |source| {
-        hidden.iter().fold(source, |source: Source, (key, name)| source.with_renamed(key, name))
-    };
-    let sources = own_sources(transaction, &mut change.datasets[part], files).await?;
-    let sources = sources.into_iter().map(source).collect();
-    // What a Delta table's files hold besides its columns is not data.
-    let columns = request.dataset.stored_columns().into_iter().map(|column| column.name);
-    let only = (transaction.format == Some(TableFormat::Delta)).then(|| Vec::from_iter(columns));
-    let settings = PassSettings {
-        planner: Arc::new(request),
-        options: options.clone(),
-        takes_rejects: false,
-        load_id: None,
-        load_time: now(),
-        run: run.clone(),
-    };
-    let staging = async {
-        let open = move || {
-            let mut reader = Reader::open(sources, ReadOptions::default())?;
-            only.iter().for_each(|names| reader.keep_columns(names));
-            Ok(reader)
+impl Rewrite<'_> {
+    /// Adds the rewriting of `files` to one of a change's parts, and returns how many rows they hold.
+    ///
+    /// They get the columns of that part's dataset. A column that only they have joins it.
+    pub(crate) async fn add_to(
+        &self,
+        transaction: &Transaction,
+        change: &mut Change,
+        part: usize,
+        files: Vec<(PartitionPath, FileInfo)>,
+    ) -> Result<u64, PipelineError> {
+        if files.is_empty() {
+            return Ok(0);
+        }
+        check_no_file_is_linked_twice(transaction, &files)?;
+        let part = &mut change.datasets[part];
+        part.removed.extend(files.iter().map(|(_, file)| file.path.clone()));
+        part.applies_deletion_vectors = true;
+        // What a Delta table's files hold besides its columns is not data.
+        let is_closed = transaction.format == Some(TableFormat::Delta);
+        let mut attempt = self.pass(transaction, part.clone(), files, is_closed).await?;
+        let rewritten = attempt.take_changes(&transaction.workspace).remove(0);
+        change.attempts.push(attempt.id);
+        part.dataset = rewritten.dataset;
+        // Older rows go first, as they were.
+        part.added.splice(..0, rewritten.added);
+        Ok(attempt.written.records_read)
+    }
+
+    /// Reads only these `columns` of the files, for a sieve that lets no row through.
+    pub(crate) async fn scan(
+        &self,
+        transaction: &Transaction,
+        part: &DatasetChange,
+        files: Vec<(PartitionPath, FileInfo)>,
+        columns: Vec<Column>,
+    ) -> Result<(), PipelineError> {
+        if !files.is_empty() {
+            let dataset = Dataset { columns, ..part.dataset.clone() };
+            let part = DatasetChange::new(part.base.clone(), dataset, part.schema_change);
+            self.pass(transaction, part, files, true).await?;
+        }
+        Ok(())
+    }
+
+    /// With `is_closed`, the columns that the part's dataset lacks are not read.
+    async fn pass(
+        &self,
+        transaction: &Transaction,
+        mut part: DatasetChange,
+        files: Vec<(PartitionPath, FileInfo)>,
+        is_closed: bool,
+    ) -> Result<Attempt, PipelineError> {
+        let (partitions, files): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+        part.read.extend(files.iter().map(|file| file.path.clone()));
+        let request = RewriteRequest {
+            dataset: part.dataset.clone(),
+            rules: self.rules.clone(),
+            options: self.options.parquet.clone(),
+            partitions,
+            sieve: self.sieve.clone(),
         };
-        let reader = run.blocking(open).await?;
-        Stager { storage: &*table.storage, workspace, settings }.stage(reader).await
-    };
-    let mut attempt = match staging.await {
-        Ok(attempt) => attempt,
-        // Two writers that publish one commit may both copy a file.
-        Err(PipelineError::Read(ReadError::Changed { file })) => {
-            return Err(Outdated::FileRemoved(file).into());
+
+        let Transaction { table, workspace, run, log, head, .. } = transaction;
+        let hidden = request.hidden_columns();
+        let source = |source| {
+            hidden.iter().fold(source, |source: Source, (key, name)| source.with_renamed(key, name))
+        };
+        let sources = own_sources(transaction, &part, files).await?;
+        let sources = sources.into_iter().map(source).collect();
+        let columns = request.dataset.stored_columns().into_iter().map(|column| column.name);
+        let only = is_closed.then(|| Vec::from_iter(columns));
+        let settings = PassSettings {
+            planner: Arc::new(request),
+            options: self.options.clone(),
+            takes_rejects: false,
+            load_id: None,
+            load_time: now(),
+            run: run.clone(),
+        };
+        let staging = async {
+            let open = move || {
+                let mut reader = Reader::open(sources, ReadOptions::default())?;
+                only.iter().for_each(|names| reader.keep_columns(names));
+                Ok(reader)
+            };
+            let reader = run.blocking(open).await?;
+            Stager { storage: &*table.storage, workspace, settings }.stage(reader).await
+        };
+        match staging.await {
+            // Two writers that publish one commit may both copy a file.
+            Err(PipelineError::Read(ReadError::Changed { file })) => {
+                Err(Outdated::FileRemoved(file).into())
+            }
+            Err(PipelineError::Read(ReadError::Io { file, source }))
+                if source
+                    .get_ref()
+                    .and_then(|cause| cause.downcast_ref())
+                    .is_some_and(StorageError::is_changed) =>
+            {
+                Err(Outdated::FileRemoved(file).into())
+            }
+            // A file that cannot be read may have been replaced meanwhile. The log tells whether it was.
+            Err(error @ PipelineError::Read(_)) => {
+                let last = log.head(Access::Read, None).await?.number;
+                let reading =
+                    Change { datasets: vec![part], ..Change::new(Action::Compact, head.number) };
+                let outdated = check_dependencies(&**log, &reading, head.number, last).await?;
+                Err(outdated.map_or_else(|| as_lossy_type(error), Into::into))
+            }
+            attempt => attempt,
         }
-        // A file that cannot be read may have been replaced meanwhile. The log tells whether it was.
-        Err(error @ PipelineError::Read(_)) => {
-            let last = log.head(Access::Read, None).await?.number;
-            let outdated = check_dependencies(&**log, change, change.since, last).await?;
-            return Err(outdated.map_or_else(|| as_lossy_type(error), Into::into));
-        }
-        Err(error) => return Err(error),
-    };
-    let rewritten = attempt.take_changes(workspace).remove(0);
-    change.attempts.push(attempt.id);
-    change.datasets[part].dataset = rewritten.dataset;
-    // Older rows go first, as they were.
-    change.datasets[part].added.splice(..0, rewritten.added);
-    Ok(attempt.written.records_read)
+    }
 }
 
 /// A source for each of a dataset's files, without the rows that a deletion vector has deleted.
-pub(crate) async fn own_sources(
+async fn own_sources(
     transaction: &Transaction,
-    part: &mut DatasetChange,
+    part: &DatasetChange,
     files: Vec<FileInfo>,
 ) -> Result<Vec<Source>, PipelineError> {
     let storage = &transaction.table.storage;
-    part.applies_deletion_vectors = true;
     #[cfg(feature = "delta")]
     if let (Some(TableFormat::Delta), Some(base)) = (transaction.format, &part.base) {
         let all = transaction.log.files(&transaction.head, base, Selection::All).await?;
@@ -152,6 +201,20 @@ pub(crate) async fn own_sources(
         .collect())
 }
 
+/// Where a table remembers no codec or order, the one that all its files have stays.
+pub(crate) fn with_habits(mut rules: Rules, partitions: &Partitions) -> Rules {
+    fn shared<'a, T: PartialEq>(mut values: impl Iterator<Item = &'a T>) -> Option<&'a T> {
+        values.next().filter(|first| values.all(|other| other == *first))
+    }
+    let facts = || partitions.values().flatten().filter_map(|file| file.facts.as_ref());
+    rules.compression =
+        rules.compression.or_else(|| shared(facts().filter_map(|own| own.codec.as_ref())).cloned());
+    if rules.sort_by.is_empty() {
+        rules.sort_by = shared(facts().map(|own| &own.sorted_by)).cloned().unwrap_or_default();
+    }
+    rules
+}
+
 /// A reader's advice on a value that does not fit is to change the type, which is what has failed.
 fn as_lossy_type(error: PipelineError) -> PipelineError {
     let PipelineError::Read(ReadError::Record { position, fault }) = &error else { return error };
@@ -163,11 +226,11 @@ fn as_lossy_type(error: PipelineError) -> PipelineError {
 /// Through a link to another partition, a file would be merged once for each of its paths.
 fn check_no_file_is_linked_twice(
     transaction: &Transaction,
-    files: &[FileInfo],
+    files: &[(PartitionPath, FileInfo)],
 ) -> Result<(), Refusal> {
     let Some(disk) = transaction.table.storage.disk() else { return Ok(()) };
     let mut seen = HashMap::default();
-    for FileInfo { path, .. } in files {
+    for (_, FileInfo { path, .. }) in files {
         let real = disk.local_path(path).and_then(|path| path.canonicalize().ok());
         if let Some(first) = real.and_then(|real| seen.insert(real, path)) {
             return Err(Refusal::LinkedFile { first: first.clone(), second: path.clone() });
@@ -219,7 +282,9 @@ pub(crate) async fn retype_older_files(
             return Err(Refusal::LargeRewrite { column: path.join("."), bytes }.into());
         }
         change.datasets[index].needs_all_files = true;
-        rewrite(transaction, change, index, files, (&rules, options)).await?;
+        Rewrite { rules: &rules, options, sieve: None }
+            .add_to(transaction, change, index, files)
+            .await?;
     }
     Ok(())
 }

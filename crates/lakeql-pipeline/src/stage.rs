@@ -8,7 +8,8 @@ use uuid::Uuid;
 
 use crate::bind::Plan;
 use crate::error::{Effect, PipelineError};
-use crate::pass::{Limits, Written, upload};
+use crate::keys::RowSet;
+use crate::pass::{HeldRecords, Limits, Written, upload};
 use crate::revision::{Finished, InferredInput, PassSettings, Try};
 use crate::workspace::Workspace;
 
@@ -31,27 +32,56 @@ impl Stager<'_> {
     pub(crate) async fn stage(&self, reader: Reader) -> Result<Attempt, PipelineError> {
         let attempt = self.until_finished(InferredInput::new(reader)).await?;
         let attempt = self.in_types_of_accepted_records(attempt).await?;
+        self.seal(attempt).await
+    }
+
+    /// Stages the held records of a load with a key, but for those that are `superseded`.
+    pub(crate) async fn release(
+        &self,
+        mut attempt: Attempt,
+        held: HeldRecords,
+        superseded: RowSet,
+        expected: u64,
+    ) -> Result<Attempt, PipelineError> {
+        let (id, released) = self
+            .with_uploads(move |one_try| {
+                let targets = &attempt.plan.targets;
+                attempt.written.files =
+                    one_try.outlet().release(targets, &held, &superseded, expected)?;
+                Ok(attempt)
+            })
+            .await;
+        self.seal(Attempt { id, ..released? }).await
+    }
+
+    async fn seal(&self, attempt: Attempt) -> Result<Attempt, PipelineError> {
         self.storage
             .seal(&Vec::from_iter(self.workspace.files_of(attempt.id).into_values()))
             .await?;
         Ok(attempt)
     }
 
+    /// Does blocking work as a new attempt, and meanwhile stores the files that it makes.
+    async fn with_uploads<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Try) -> Result<T, PipelineError> + Send + 'static,
+    ) -> (Uuid, Result<T, PipelineError>) {
+        let run = &self.settings.run;
+        let limits = Limits::new(&self.settings.options, self.storage.disk().is_some());
+        let (id, (uploader, uploads)) = (Uuid::now_v7(), upload::channel(limits));
+        let one_try = Try { settings: self.settings.clone(), attempt: id, limits, uploader };
+        let working = run.blocking(move || work(one_try));
+        let storing =
+            uploads.run(|slot, content| self.workspace.stage(id, slot, content), run.cancelled());
+        let (worked, stored) = join(working, storing).await;
+        // A failed upload stops the workers, so it is the cause of whatever they report.
+        (id, stored.and(run.check()).and(worked))
+    }
+
     /// Each try that has written files and then met a revision leaves them for a new attempt.
     async fn until_finished(&self, mut input: InferredInput) -> Result<Attempt, PipelineError> {
-        let (run, limits) = (
-            &self.settings.run,
-            Limits::new(&self.settings.options, self.storage.disk().is_some()),
-        );
         loop {
-            let (id, (uploader, uploads)) = (Uuid::now_v7(), upload::channel(limits));
-            let one_try = Try { settings: self.settings.clone(), attempt: id, limits, uploader };
-            let working = run.blocking(move || one_try.run(input));
-            let storing = uploads
-                .run(|slot, content| self.workspace.stage(id, slot, content), run.cancelled());
-            let (tried, stored) = join(working, storing).await;
-            // A failed upload stops the workers, so it is the cause of whatever they report.
-            let tried = stored.and(run.check()).and(tried);
+            let (id, tried) = self.with_uploads(move |one_try| one_try.run(input)).await;
             if !matches!(tried, Ok((_, Some(_)))) {
                 self.workspace.discard(id).await;
             }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::catalog::Catalog;
-use crate::config::{FileOptions, WriteConfig};
+use crate::config::{FileOptions, LoadStrategy, WriteConfig};
 use crate::control::{Control, Run};
 use crate::error::{InvalidSetting, PipelineError, Refusal};
 use crate::input::Input;
@@ -81,6 +81,9 @@ impl Table {
         ];
         if let Some((_, setting)) = for_the_commit.into_iter().find(|(is_set, _)| *is_set) {
             return Err(InvalidSetting::NotForShares(setting).into());
+        }
+        if !config.key.is_empty() || config.strategy == LoadStrategy::Merge {
+            return Err(InvalidSetting::KeyedShare.into());
         }
         Run::detached(self, config.control.clone(), |table, run| async move {
             let (mut transaction, mut load) = Load::open(input, table, config, run).await?;

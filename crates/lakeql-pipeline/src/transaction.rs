@@ -30,13 +30,22 @@ pub(crate) struct Proposal {
     pub(crate) report: WriteReport,
 }
 
-/// Something that changes a table: a load, a commit of tickets, a compaction.
+/// Something that changes a table: a load, a commit of tickets, a delete, a compaction.
 pub(crate) trait Operation: Send {
     /// Stages files and describes the change. It is called again if another writer outdates that.
     fn prepare(
         &mut self,
         transaction: &Transaction,
     ) -> impl Future<Output = Result<Proposal, PipelineError>> + Send;
+
+    /// Called when other writers have added files to a dataset of which the change needs all.
+    /// With `true`, it is committed as it is.
+    fn is_unaffected_by_new_files(
+        &mut self,
+        _transaction: &Transaction,
+    ) -> impl Future<Output = Result<bool, PipelineError>> + Send {
+        async { Ok(false) }
+    }
 
     /// Called when the change is outdated for the `count`th time. An error gives up.
     fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError>;
@@ -233,14 +242,31 @@ impl Transaction {
             let entry = lakeql_table::preview(&*self.log, &self.head, &change).await??;
             return Ok(Round::Done(described(report, &change, &entry)));
         }
-        let run = self.run.clone();
-        match lakeql_table::commit(&*self.log, &mut self.head, &change, &|| !run.begin_commit())
-            .await?
-        {
+        match self.commit(operation, &mut change).await? {
             Outcome::Committed(entry) => Ok(Round::Committed(entry, Box::new(change), report)),
             Outcome::AlreadyLoaded(receipt) => Ok(Round::AlreadyLoaded(receipt)),
             Outcome::Outdated(why) => Err(why.into()),
             Outcome::Stopped => Err(PipelineError::Cancelled),
+        }
+    }
+
+    /// Commits `change`, past the new files that do not concern `operation`.
+    async fn commit(
+        &mut self,
+        operation: &mut impl Operation,
+        change: &mut Change,
+    ) -> Result<Outcome, PipelineError> {
+        let run = self.run.clone();
+        loop {
+            let outcome =
+                lakeql_table::commit(&*self.log, &mut self.head, change, &|| !run.begin_commit())
+                    .await?;
+            if !matches!(outcome, Outcome::Outdated(Outdated::FileAdded(_)))
+                || !operation.is_unaffected_by_new_files(self).await?
+            {
+                return Ok(outcome);
+            }
+            change.additions_checked = self.head.number;
         }
     }
 }

@@ -19,6 +19,7 @@ use crate::new_files::{Candidates, Choice};
 use crate::rejects::Rejects;
 use crate::report::WriteReport;
 use crate::revision::PassSettings;
+use crate::rows::{Merge, write_one_record_a_key};
 use crate::stage::{Attempt, Stager};
 use crate::table::Table;
 use crate::transaction::{CommitSettings, Operation, Proposal, Transaction};
@@ -60,6 +61,8 @@ pub(crate) struct Load {
     pub(crate) saved_rejects: Option<(u64, u64)>,
     /// The records of the earlier commits, if this is one of a writer's.
     earlier: Option<Tally>,
+    /// What the last try of a merge does to the table's rows.
+    merge: Option<Merge>,
 }
 
 impl Load {
@@ -105,6 +108,7 @@ impl Load {
             read_own_files_at: None,
             saved_rejects: None,
             earlier: None,
+            merge: None,
         }
     }
 
@@ -205,6 +209,7 @@ impl Load {
         transaction: &Transaction,
     ) -> Result<(Change, WriteReport), PipelineError> {
         let Transaction { table, head, workspace, run, .. } = transaction;
+        self.merge = None;
         self.opened()?;
         let (format, destinations, definition) =
             run.unless_cancelled(self.definition(transaction)).await?;
@@ -230,8 +235,12 @@ impl Load {
             load_time,
             run: run.clone(),
         };
-        let mut attempt =
-            Stager { storage: &*table.storage, workspace, settings }.stage(reader).await?;
+        let stager = Stager { storage: &*table.storage, workspace, settings };
+        let attempt = stager.stage(reader).await?;
+        let mut counts =
+            WriteReport { records_written: attempt.written.records_taken(), ..Default::default() };
+        let (mut attempt, merge) =
+            write_one_record_a_key(transaction, &stager, attempt, &config, &mut counts).await?;
 
         let mut parts = attempt.take_changes(workspace);
         let readings = attempt.input.reader.readings();
@@ -243,7 +252,7 @@ impl Load {
         let mut change =
             Change::new(config.strategy.action(), self.read_own_files_at.unwrap_or(head.number));
         (change.records, change.attempts, change.datasets) =
-            (written.records_written(), vec![id], datasets);
+            (counts.records_written, vec![id], datasets);
         let renamed = plan.renames();
         change.rules = Some((head.definition.rules.clone(), plan.rules));
         change.marks.bookmarks.clone_from(&config.bookmarks);
@@ -258,8 +267,9 @@ impl Load {
             records_filtered: written.records_filtered,
             renamed,
             notes,
-            ..WriteReport::default()
+            ..counts
         };
+        self.merge = merge;
         let verdict = guards::check_rejects(&config, &written, self.earlier);
         self.save_rejects(written.rejects, run).await?;
         verdict.map(|()| (change, report))
@@ -326,12 +336,23 @@ impl Operation for Load {
             report.notes.extend(choice.notes);
         }
         let config = &self.config;
+        if let Some(merge) = &mut self.merge {
+            merge.add_to(transaction, &mut change, config).await?;
+        }
         if !guards::is_worth_committing(&change, config.allow_empty)? {
             return Ok(Proposal { change: None, report });
         }
         guards::check_shrinking(transaction, &change, config.max_shrink).await?;
         rewrite::retype_older_files(transaction, &mut change, &config.files, config.widen).await?;
         Ok(Proposal { change: Some(change), report })
+    }
+
+    async fn is_unaffected_by_new_files(
+        &mut self,
+        transaction: &Transaction,
+    ) -> Result<bool, PipelineError> {
+        let Some(merge) = &mut self.merge else { return Ok(false) };
+        merge.is_unaffected(transaction).await
     }
 
     fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError> {

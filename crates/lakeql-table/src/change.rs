@@ -23,6 +23,9 @@ pub struct Change {
     pub records: u64,
     /// The last entry that its writer had seen before it looked at any of the table's files.
     pub since: u64,
+    /// A later entry, up to which its writer has found that the added files do not concern it.
+    #[serde(default)]
+    pub additions_checked: u64,
     /// The staging directories that hold its files.
     pub attempts: Vec<Uuid>,
     /// Whether others hold tickets for those attempts, and so may commit them too.
@@ -110,6 +113,7 @@ impl Change {
             action,
             records: 0,
             since,
+            additions_checked: 0,
             attempts: Vec::new(),
             has_tickets: false,
             datasets: Vec::new(),

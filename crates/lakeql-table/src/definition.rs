@@ -88,6 +88,12 @@ pub struct Rules {
     /// Conditions that every record must meet.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub require: Vec<String>,
+    /// The columns by which a merge finds a record's row.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub key: Vec<String>,
+    /// The column by which a merge tells the newer of a record and a row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order_by: Option<String>,
     /// The input columns that an expression has replaced, each with that expression. A later load
     /// that has such a column must replace it too.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

@@ -83,6 +83,10 @@ pub enum Action {
     FullLoad,
     /// A load that replaces the snapshot and adds to the history.
     FullLoadAppend,
+    /// A load that replaces the rows that have its keys.
+    Merge,
+    /// The removal of the rows that meet a condition.
+    Delete,
     /// A rewrite that changes no row.
     Compact,
     /// The removal of abandoned staging.

@@ -5,6 +5,7 @@ mod errors;
 mod json;
 mod loads;
 mod properties;
+mod ranges;
 mod reference;
 mod spark;
 

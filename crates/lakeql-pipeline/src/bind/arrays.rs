@@ -132,7 +132,7 @@ fn typed(fields: &Fields, columns: &[ArrayRef]) -> Fields {
     fields.iter().zip(columns).map(field).collect()
 }
 
-pub(super) fn batch_of(
+pub(crate) fn batch_of(
     fields: &Fields,
     columns: Vec<ArrayRef>,
     rows: usize,

@@ -13,6 +13,7 @@ use super::constraints::Constraints;
 use super::derive::Derived;
 use super::destination::Destination;
 use super::input::{InputColumns, ReadAs};
+use super::keying::Keying;
 use super::plan::{Plan, Planner};
 use super::recipe::TableNames;
 use super::request::{LoadRequest, Resolved, known_columns};
@@ -80,11 +81,15 @@ impl<'a> Binder<'a> {
             self.shape.check_renames(&self.derived.scope)?;
         }
 
-        let (mut targets, mut paths) = (Vec::new(), None);
+        let (mut targets, mut paths, mut keying) = (Vec::new(), Vec::new(), None);
         for destination in &resolved.request.destinations {
             if !self.is_backfill(destination) {
                 let (target, mut stored) = self.target(destination)?;
-                paths.get_or_insert_with(|| stored.paths(&self.derived.scope));
+                if targets.is_empty() {
+                    let scope = &self.derived.scope;
+                    keying = Keying::bind(resolved, scope, &stored, &target.change.dataset)?;
+                    paths = stored.paths(scope);
+                }
                 targets.push(target);
             }
         }
@@ -99,8 +104,10 @@ impl<'a> Binder<'a> {
             steps: self.derived.steps,
             follows_drift: config.widen || targets[0].change.schema_change == SchemaChange::Follow,
             targets,
+            keying,
+            sieve: None,
             rules,
-            paths: paths.unwrap_or_default(),
+            paths,
             notes: self.notes,
         })
     }

@@ -1,12 +1,17 @@
 //! What binding produces.
 
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
 use arrow_schema::Fields;
 use lakeql_table::{Column, Dataset, Rules};
 
 use super::input::{InputColumns, ReadAs};
+use super::keying::Keying;
 use super::steps::Step;
 use super::target::Target;
 use crate::error::PipelineError;
+use crate::keys::RowId;
 use crate::remedy::Note;
 use crate::report::Rename;
 
@@ -16,6 +21,9 @@ pub(crate) struct Plan {
     pub(crate) input: Fields,
     pub(crate) steps: Vec<Step>,
     pub(crate) targets: Vec<Target>,
+    /// With a key, records are held until it is known which of them count.
+    pub(crate) keying: Option<Keying>,
+    pub(crate) sieve: Option<Arc<dyn Sieve>>,
     /// The table's rules after the load.
     pub(crate) rules: Rules,
     /// Whether a value that does not fit the table's type changes that type, and is no fault.
@@ -46,7 +54,9 @@ impl Plan {
     pub(crate) fn needed_columns(&self) -> Option<Vec<String>> {
         let mut is_needed = vec![false; self.input.len()];
         let in_steps = self.steps.iter().flat_map(Step::places_read);
-        for place in in_steps.chain(self.targets.iter().flat_map(Target::places_read)) {
+        let in_key = self.keying.iter().flat_map(Keying::places_read);
+        for place in in_steps.chain(in_key).chain(self.targets.iter().flat_map(Target::places_read))
+        {
             is_needed.get_mut(place).into_iter().for_each(|own| *own = true);
         }
         let needed = self.input.iter().zip(&is_needed).filter(|(_, is_needed)| **is_needed);
@@ -60,6 +70,22 @@ fn column_at<'a>(columns: &'a mut [Column], path: &[String]) -> Option<&'a mut C
     let (name, rest) = path.split_first()?;
     let column = columns.iter_mut().find(|column| column.name == *name)?;
     if rest.is_empty() { Some(column) } else { column_at(column.kind.members_mut(), rest) }
+}
+
+/// A batch of one of a table's own files.
+pub(crate) struct StoredRows<'a> {
+    /// Its unit is the index of the file among the reader's sources.
+    pub(crate) first: RowId,
+    pub(crate) count: usize,
+    /// The stored columns of the target's dataset.
+    pub(crate) columns: &'a [ArrayRef],
+}
+
+/// Sees the rows of a table's own files, and says which of them are written again.
+pub(crate) trait Sieve: Send + Sync {
+    /// Sets the partition of each row that is left out to [`Rows::SKIP`](lakeql_parquet::Rows::SKIP).
+    /// It sees a batch again if the plan is revised.
+    fn sift(&self, rows: &StoredRows<'_>, partitions: &mut [u32]) -> Result<(), PipelineError>;
 }
 
 /// Makes plans for an input, as far as that is known. Both steps are pure functions.

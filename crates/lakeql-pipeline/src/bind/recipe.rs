@@ -42,7 +42,7 @@ pub(super) fn subject(column: &str) -> String {
     format!("column {column:?}")
 }
 
-pub(super) fn bad_expression(subject: String, error: ExprError) -> PipelineError {
+pub(crate) fn bad_expression(subject: String, error: ExprError) -> PipelineError {
     PipelineError::Expression { subject, source: Box::new(error) }
 }
 

@@ -22,7 +22,7 @@ use super::scope::{ColumnId, Scope};
 use super::shape::input_scope;
 use super::steps::Shaped;
 use super::types::TypeRule;
-use crate::config::{PartitionBy, WriteConfig};
+use crate::config::{LoadStrategy, PartitionBy, WriteConfig};
 use crate::error::PipelineError;
 use crate::remedy::Setting;
 
@@ -127,8 +127,21 @@ impl<'a> Resolved<'a> {
         Ok(resolved)
     }
 
+    /// What the conditions and the key read.
     fn names_in_conditions(&self) -> Vec<String> {
-        self.conditions.iter().flat_map(|condition| names_read(&condition.expression)).collect()
+        let conditions = self.conditions.iter().map(|condition| &condition.expression);
+        let conditions = conditions.chain(&self.request.config.delete_when).flat_map(names_read);
+        let (key, order) = self.key_names();
+        conditions.chain(key.iter().chain(order).cloned()).collect()
+    }
+
+    /// The names of the load's key, and of the column that orders its records.
+    pub(super) fn key_names(&self) -> (&[String], Option<&String>) {
+        let config = &self.request.config;
+        match config.strategy {
+            LoadStrategy::Merge => (&self.rules.key, self.rules.order_by.as_ref()),
+            _ => (&config.key, config.order_by.as_ref()),
+        }
     }
 
     /// The input's columns, moved aside for those that `recipes` compute.

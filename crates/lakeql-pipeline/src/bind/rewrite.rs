@@ -1,5 +1,7 @@
 //! The plan that rewrites a dataset's own files, each within its partition.
 
+use std::sync::Arc;
+
 use lakeql_parquet::ParquetOptions;
 use lakeql_partition::PartitionPath;
 use lakeql_read::Typing;
@@ -11,7 +13,7 @@ use lakeql_table::{
 
 use super::input::{InputColumns, ReadAs};
 use super::layout::{computed_keys, geometry_field};
-use super::plan::{Plan, Planner};
+use super::plan::{Plan, Planner, Sieve};
 use super::scope::Scope;
 use super::shape::Shape;
 use super::target::{Placement, Target};
@@ -29,6 +31,7 @@ pub(crate) struct RewriteRequest {
     pub(crate) options: ParquetOptions,
     /// The partition of each of the reader's sources.
     pub(crate) partitions: Vec<PartitionPath>,
+    pub(crate) sieve: Option<Arc<dyn Sieve>>,
 }
 
 impl RewriteRequest {
@@ -111,6 +114,8 @@ impl Planner for RewriteRequest {
             input: input.fields.clone(),
             steps: Vec::new(),
             targets: vec![target],
+            keying: None,
+            sieve: self.sieve.clone(),
             rules: self.rules.clone(),
             follows_drift: false,
             paths: Vec::new(),

@@ -5,7 +5,7 @@ use lakeql_parquet::Output;
 use lakeql_table::{ColumnNames, Rules};
 
 use super::input::InputOrigin;
-use crate::config::{FileOptions, WriteConfig};
+use crate::config::{FileOptions, LoadStrategy, WriteConfig};
 use crate::error::{PipelineError, Refusal};
 
 /// In a selection, every column.
@@ -25,6 +25,12 @@ pub(super) fn of_load(table: &Rules, config: &WriteConfig, mode: ColumnNames) ->
     }
     if !config.require.is_empty() {
         rules.require = config.require.iter().map(ToString::to_string).collect();
+    }
+    if config.strategy == LoadStrategy::Merge {
+        if !config.key.is_empty() {
+            rules.key.clone_from(&config.key);
+        }
+        rules.order_by = config.order_by.clone().or(rules.order_by);
     }
     for column in &config.drop {
         if !rules.drop.contains(column) {
@@ -120,6 +126,11 @@ pub(super) fn forget(rules: &mut Rules, column: &str, mode: ColumnNames) {
     rules.rename.retain(|(old, new)| !is_it(old) && !is_it(new));
     rules.require.retain(|condition| !reads_it(condition));
     rules.masks.retain(|name, _| !is_it(name));
+    rules.order_by.take_if(|name| is_it(name));
+    // The rest of a key would make different rows one.
+    if rules.key.iter().any(is_it) {
+        rules.key.clear();
+    }
     if !rules.select.is_empty() && !rules.select.iter().any(is_it) {
         rules.select.push(column.to_owned());
     }

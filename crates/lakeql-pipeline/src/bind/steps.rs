@@ -40,6 +40,7 @@ pub(super) enum Effect {
 pub(crate) enum StepFault {
     Failed { subject: String, message: String },
     Unmet { condition: String },
+    NullKey { column: String },
 }
 
 /// A batch on its way through the steps.
@@ -111,7 +112,7 @@ impl Shaped {
 }
 
 /// `condition`, with false for null.
-pub(super) fn is_true(condition: &BooleanArray) -> BooleanArray {
+pub(crate) fn is_true(condition: &BooleanArray) -> BooleanArray {
     match condition.nulls() {
         Some(nulls) => BooleanArray::new(condition.values() & nulls.inner(), None),
         None => condition.clone(),

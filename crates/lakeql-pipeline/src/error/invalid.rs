@@ -45,6 +45,14 @@ pub enum InvalidSetting {
     PartialTypeChange,
     #[error("a snapshot is sorted by the load that replaces it")]
     SortedSnapshot,
+    #[error("{0} needs a key")]
+    KeyNeeded(&'static str),
+    #[error("only a merge can take records as deletes")]
+    DeletesWithoutMerge,
+    #[error("a table's rows do not say which input file or load they came from")]
+    RowsWithoutOrigin,
+    #[error("shares of a load cannot see each other's keys, so they take no key and no merge")]
+    KeyedShare,
     #[error("the rejects would be added to the input {0:?}")]
     RejectsAmongInputs(String),
     #[error(
@@ -137,6 +145,10 @@ impl InvalidSetting {
             Self::PartialTypeChange => {
                 Remedy::Other("give a feed or a full_load the type in its next load")
             }
+            Self::KeyNeeded(_) => Setting::Key.with("COL,...", "name its columns"),
+            Self::DeletesWithoutMerge => Setting::Strategy.with("merge", "apply them"),
+            Self::RowsWithoutOrigin => Remedy::Other("name a column that holds it"),
+            Self::KeyedShare => Remedy::Other("load all the input in one process"),
             Self::RejectsAmongInputs(_) => Setting::Rejects.with("FILE", "choose another file"),
             Self::Value(_) | Self::FeedName(_) | Self::NotForFormat { .. } | Self::NoTickets => {
                 return Vec::new();

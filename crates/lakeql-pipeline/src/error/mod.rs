@@ -67,6 +67,14 @@ pub enum PipelineError {
         /// Where the record starts.
         position: Position,
     },
+    /// A record has no value in a column of the load's key.
+    #[error("{position}: the key column {column:?} has no value")]
+    NullKey {
+        /// The column, as it was given.
+        column: String,
+        /// Where the record starts.
+        position: Position,
+    },
     /// The load has more partitions than allowed.
     #[error(
         "the load has more than {limit} partitions, and {key:?} has the most values ({values} so far)"
@@ -199,7 +207,11 @@ impl PipelineError {
         match self {
             Self::Config(_) | Self::Read(ReadError::Option(_)) => "config",
             Self::Expression { .. } | Self::Derive { .. } => "expression",
-            Self::Read(_) | Self::Unmet { .. } | Self::Empty | Self::AllRejected { .. } => "input",
+            Self::Read(_)
+            | Self::Unmet { .. }
+            | Self::NullKey { .. }
+            | Self::Empty
+            | Self::AllRejected { .. } => "input",
             Self::PartitionField { .. } => "partition_field",
             Self::TooManyPartitions { .. } => "too_many_partitions",
             Self::Refused(_) => "refused",
@@ -228,7 +240,7 @@ impl PipelineError {
             Self::PartitionField { error, .. } => {
                 [partition_remedies(error), vec![set_aside]].concat()
             }
-            Self::Derive { .. } | Self::Unmet { .. } => {
+            Self::Derive { .. } | Self::Unmet { .. } | Self::NullKey { .. } => {
                 vec![Remedy::Other("fix the record"), set_aside]
             }
             Self::TooManyPartitions { .. } => vec![

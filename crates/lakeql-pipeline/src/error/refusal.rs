@@ -69,6 +69,8 @@ pub enum Refusal {
     NotAdoptable { directory: String, reason: AdoptionProblem },
     #[error("the table's root holds {found:?}, which belongs to a table of another format")]
     OtherTableAtRoot { found: String },
+    #[error("the condition fails on row {row} of {path}: {message}")]
+    ConditionFails { path: String, row: u64, message: String },
     #[error("{path} cannot be read: {reason}")]
     UnreadableFile { path: String, reason: String },
     #[error("{first} and {second} are one file, through a symbolic link")]
@@ -164,6 +166,9 @@ impl Refusal {
                     Remedy::Other("choose another root"),
                     Setting::TableFormat.with("FORMAT", "name that table's format"),
                 ]
+            }
+            Self::ConditionFails { .. } => {
+                vec![Remedy::Other("make it hold for every row, as try_cast does")]
             }
             Self::UnreadableFile { .. } => vec![Remedy::Other("restore or remove it")],
             Self::LinkedFile { .. } => vec![Remedy::Other("remove the link")],

@@ -20,6 +20,18 @@ pub(super) enum Cause {
     Partition(PartitionFieldError),
 }
 
+impl Cause {
+    /// Whether it keeps a record from being stored, and not from deleting its key.
+    pub(super) fn spares_deletes(&self) -> bool {
+        matches!(
+            self,
+            Self::Partition(_)
+                | Self::Step(StepFault::Unmet { .. })
+                | Self::Read(Fault::Required(_))
+        )
+    }
+}
+
 impl BadRecord {
     /// `record_index` is its index in the whole input.
     pub(super) fn into_error(self, record_index: u64) -> PipelineError {
@@ -31,6 +43,9 @@ impl BadRecord {
             }
             Cause::Step(StepFault::Unmet { condition }) => {
                 PipelineError::Unmet { condition, position }
+            }
+            Cause::Step(StepFault::NullKey { column }) => {
+                PipelineError::NullKey { column, position }
             }
             Cause::Partition(error) => {
                 let error = Box::new(PartitionFieldError { record_index, ..error });
@@ -48,6 +63,9 @@ impl BadRecord {
             }
             Cause::Step(StepFault::Unmet { condition }) => {
                 format!("it does not meet the requirement {condition}")
+            }
+            Cause::Step(StepFault::NullKey { column }) => {
+                format!("the key column {column:?} has no value")
             }
             Cause::Partition(error) => {
                 PartitionFieldError { record_index, ..error.clone() }.to_string()

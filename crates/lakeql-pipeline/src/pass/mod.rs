@@ -2,11 +2,13 @@
 
 mod fault;
 mod files;
+mod held;
 mod limits;
 mod partitions;
 mod route;
 mod run;
 pub(crate) mod upload;
 
+pub(crate) use held::HeldRecords;
 pub(crate) use limits::Limits;
-pub(crate) use run::{Pass, Passed, Written};
+pub(crate) use run::{Outlet, Pass, Passed, Written};

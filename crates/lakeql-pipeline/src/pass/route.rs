@@ -9,8 +9,10 @@ use lakeql_partition::{BatchGrouper, Groups, PartitionFieldError, PartitionPath,
 use lakeql_read::{Batch, Chunk, RowFault};
 
 use super::fault::{BadRecord, Cause};
-use crate::bind::{Placement, Plan, Shaped, Target};
-use crate::error::PipelineError;
+use super::held::{KeyedBatch, Shelf};
+use crate::bind::{Keyed, Placement, Plan, Shaped, StoredRows, Target};
+use crate::error::{PipelineError, internal};
+use crate::keys::RowId;
 
 /// What became of a chunk.
 #[derive(Default)]
@@ -19,6 +21,8 @@ pub(super) struct Routed {
     pub(super) filtered: u64,
     /// In the order of the records. Without a rejects file, only the first.
     pub(super) bad_records: Vec<BadRecord>,
+    /// The batches of a load with a key.
+    pub(super) held: Vec<KeyedBatch>,
 }
 
 /// Gives partitions of a target their numbers.
@@ -31,6 +35,7 @@ pub(super) struct Router<'a> {
     load_id: Option<&'a str>,
     lanes: Vec<Lane<'a>>,
     takes_rejects: bool,
+    shelf: &'a Shelf,
 }
 
 /// The way to one target.
@@ -45,7 +50,12 @@ struct Lane<'a> {
 type Faults = Vec<(usize, Cause)>;
 
 impl<'a> Router<'a> {
-    pub(super) fn new(plan: &'a Plan, load_id: Option<&'a str>, takes_rejects: bool) -> Self {
+    pub(super) fn new(
+        plan: &'a Plan,
+        load_id: Option<&'a str>,
+        takes_rejects: bool,
+        shelf: &'a Shelf,
+    ) -> Self {
         let lane = |target: &'a Target| Lane {
             target,
             grouper: match &target.placement {
@@ -54,7 +64,7 @@ impl<'a> Router<'a> {
             },
             partitions: Vec::new(),
         };
-        Self { plan, load_id, lanes: plan.targets.iter().map(lane).collect(), takes_rejects }
+        Self { plan, load_id, lanes: plan.targets.iter().map(lane).collect(), takes_rejects, shelf }
     }
 
     pub(super) fn route(
@@ -85,10 +95,13 @@ impl<'a> Router<'a> {
         let mut bad: Faults =
             faults.into_iter().map(|RowFault { row, fault }| (row, Cause::Read(fault))).collect();
         let mut shaped = Shaped::new(self.input_columns(&records), records.num_rows());
-        shaped.apply(&self.plan.steps, &Origin::new(Some(chunk.source_name()), self.load_id))?;
+        let origin = Origin::new(Some(chunk.source_name()), self.load_id);
+        shaped.apply(&self.plan.steps, &origin)?;
         bad.extend(shaped.faults.drain(..).map(|(row, fault)| (row, Cause::Step(fault))));
         let placed = self.lanes.iter_mut().map(|lane| lane.place(&shaped, chunk, &mut bad));
-        let mut placed: Vec<(Vec<ArrayRef>, Vec<u32>)> = placed.collect::<Result<_, _>>()?;
+        let placed: Vec<(Vec<ArrayRef>, Vec<u32>)> = placed.collect::<Result<_, _>>()?;
+        let keyed = self.keys(&shaped, &placed[0].0, &origin, &mut bad)?;
+        let mut faulty = Vec::new();
 
         // A row's first fault is the cause of its later ones.
         bad.sort_by_key(|(row, _)| *row);
@@ -97,7 +110,7 @@ impl<'a> Router<'a> {
         let mut filtered = records.num_rows() - shaped.rows;
         for (row, cause) in bad {
             match shaped.current_row(row) {
-                Some(row) => placed.iter_mut().for_each(|(_, ids)| ids[row] = Groups::REJECTED),
+                Some(row) => faulty.push(row),
                 // The filter has seen nulls in place of what could not be read, and proves nothing.
                 None => filtered -= 1,
             }
@@ -113,14 +126,47 @@ impl<'a> Router<'a> {
         routed.records += records.num_rows() as u64;
         routed.filtered += filtered as u64;
 
-        if self.takes_rejects || routed.bad_records.is_empty() {
-            for (index, (lane, (columns, mut ids))) in self.lanes.iter_mut().zip(placed).enumerate()
-            {
-                lane.renumber(index, &mut ids, register)?;
-                out.push(index, &columns, &ids)?;
+        if !self.takes_rejects && !routed.bad_records.is_empty() {
+            return Ok(());
+        }
+        let mut shelved = Vec::new();
+        for (index, (lane, (conformed, mut ids))) in self.lanes.iter_mut().zip(placed).enumerate() {
+            let columns = lane.target.stored_arrays(&conformed);
+            let deletes = keyed.iter().flat_map(|keyed| keyed.is_delete.set_indices());
+            faulty.iter().copied().chain(deletes).for_each(|row| ids[row] = Groups::REJECTED);
+            lane.renumber(index, &mut ids, register)?;
+            if let Some(sieve) = &self.plan.sieve {
+                let (first, count) = (first_row(chunk, ids.len())?, ids.len());
+                sieve.sift(&StoredRows { first, count, columns: &columns }, &mut ids)?;
+                routed.filtered += ids.iter().filter(|&&id| id == Rows::SKIP).count() as u64;
+            }
+            match keyed {
+                Some(_) => shelved.push(self.shelf.put(columns, ids)?),
+                None => out.push(index, &columns, &ids)?,
             }
         }
+        let rows = shaped.rows;
+        routed.held.extend(keyed.map(|keyed| KeyedBatch { shelved, keyed, rows, faulty }));
         Ok(())
+    }
+
+    /// The keys of a batch, if the load has a key. A delete loses the faults that do not concern it.
+    fn keys(
+        &self,
+        shaped: &Shaped,
+        conformed: &[ArrayRef],
+        origin: &Origin<'_>,
+        bad: &mut Faults,
+    ) -> Result<Option<Keyed>, PipelineError> {
+        let Some(keying) = &self.plan.keying else { return Ok(None) };
+        let (dataset, mut faults) = (&self.plan.targets[0].change.dataset, Vec::new());
+        let keyed = keying.apply(shaped, (dataset, conformed), origin, &mut faults)?;
+        let is_delete = |row| shaped.current_row(row).is_some_and(|row| keyed.is_delete.value(row));
+        bad.retain(|(row, cause)| !(cause.spares_deletes() && is_delete(*row)));
+        bad.extend(
+            faults.into_iter().map(|(row, fault)| (shaped.original_row(row), Cause::Step(fault))),
+        );
+        Ok(Some(keyed))
     }
 
     /// An array for each of the plan's input columns. Those that nothing needs may not be read.
@@ -137,8 +183,15 @@ impl<'a> Router<'a> {
     }
 }
 
+/// Where the last batch of a chunk, which has `rows` rows, starts in a table's own file.
+fn first_row(chunk: &Chunk<'_>, rows: usize) -> Result<RowId, PipelineError> {
+    let first = chunk.first_row().filter(|first| first + rows as u64 <= u32::MAX.into());
+    let first = first.ok_or_else(|| internal("the rows of a file cannot be numbered"))?;
+    Ok(RowId { unit: chunk.source_index() as u32, row: first as u32 })
+}
+
 impl Lane<'_> {
-    /// The columns for the target's files, and the partition of each row.
+    /// The columns of the target's dataset, and the partition of each row.
     fn place(
         &mut self,
         shaped: &Shaped,
@@ -166,7 +219,7 @@ impl Lane<'_> {
             let row = shaped.original_row(error.record_index as usize);
             bad.push((row, Cause::Partition(self.in_source_terms(error, chunk, row))));
         }
-        Ok((target.stored_arrays(&conformed), ids))
+        Ok((conformed, ids))
     }
 
     /// The grouper has seen the table's names, and an absent key as null.

@@ -1,7 +1,7 @@
 //! Runs a pass, and accounts for every record.
 
 use std::mem::take;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, Utc};
 use lakeql_parquet::{Chunk, ChunkSize, Input, Rows};
@@ -9,32 +9,39 @@ use lakeql_read::{ReadError, Scan};
 use uuid::Uuid;
 
 use super::files::{self, Files, WrittenFile};
+use super::held::{Held, HeldRecords, Shelf, Survivors};
 use super::limits::Limits;
 use super::partitions::PartitionNumbers;
 use super::route::{Routed, Router};
 use super::upload::Uploader;
-use crate::bind::Plan;
+use crate::bind::{Plan, Target};
 use crate::config::FileOptions;
 use crate::control::Run;
 use crate::error::{PipelineError, internal};
+use crate::keys::RowSet;
 use crate::rejects::Rejects;
 use crate::sync::lock;
+
+/// Where the files of one attempt go.
+pub(crate) struct Outlet<'a> {
+    pub(crate) options: &'a FileOptions,
+    pub(crate) limits: Limits,
+    pub(crate) attempt: Uuid,
+    pub(crate) load_time: DateTime<Utc>,
+    pub(crate) uploader: &'a Uploader,
+    pub(crate) run: &'a Run,
+}
 
 pub(crate) struct Pass<'a> {
     pub(crate) scan: &'a Scan,
     pub(crate) plan: &'a Plan,
-    pub(crate) limits: Limits,
-    pub(crate) options: &'a FileOptions,
+    pub(crate) outlet: Outlet<'a>,
     /// The size of the input, if it is uncompressed text.
     pub(crate) text_size: Option<u64>,
     pub(crate) takes_rejects: bool,
     /// Whether a value that does not fit the table's type at this path calls for another plan.
     pub(crate) may_drift: &'a (dyn Fn(&Vec<String>) -> bool + Sync),
-    pub(crate) attempt: Uuid,
     pub(crate) load_id: Option<&'a str>,
-    pub(crate) load_time: DateTime<Utc>,
-    pub(crate) uploader: &'a Uploader,
-    pub(crate) run: &'a Run,
 }
 
 /// How a pass has ended.
@@ -52,10 +59,13 @@ pub(crate) struct Written {
     pub(crate) records_read: u64,
     pub(crate) records_filtered: u64,
     pub(crate) rejects: Rejects,
+    /// The records of a load with a key, which are in no file yet.
+    pub(crate) held: Option<Held>,
 }
 
 impl Written {
-    pub(crate) fn records_written(&self) -> u64 {
+    /// The records that are neither filtered nor rejected.
+    pub(crate) fn records_taken(&self) -> u64 {
         self.records_read - self.records_filtered - self.rejects.count
     }
 }
@@ -65,6 +75,7 @@ struct Records<'a> {
     pass: &'a Pass<'a>,
     /// One for each target.
     partitions: &'a [Mutex<PartitionNumbers>],
+    shelf: &'a Shelf,
     tally: Mutex<Written>,
     drifted: Mutex<Option<Vec<String>>>,
 }
@@ -72,10 +83,56 @@ struct Records<'a> {
 impl Pass<'_> {
     pub(crate) fn run(&self) -> Result<Passed, PipelineError> {
         let targets = &self.plan.targets;
+        let partitions: Arc<[_]> = targets.iter().map(|_| Mutex::default()).collect();
+        // Held records and their keys take the room that rows waiting for their files would have.
+        let room = self.outlet.options.memory / 8;
+        let shelf = Arc::new(Shelf::new(room));
+        let held =
+            self.plan.keying.as_ref().map(|_| Held::new(shelf.clone(), partitions.clone(), room));
+        let records = Records {
+            pass: self,
+            partitions: &partitions,
+            shelf: &shelf,
+            tally: Mutex::new(Written { held, ..Written::default() }),
+            drifted: Mutex::default(),
+        };
+        let files = self.outlet.write(targets, &partitions, &records);
+
+        let drifted = lock(&records.drifted).take();
+        match (files, drifted) {
+            (Err(_), Some(path)) => Ok(Passed::Drifted(path)),
+            (Err(PipelineError::Read(ReadError::Widened)), _) => Ok(Passed::Widened),
+            (files, _) => {
+                let written = Written { files: files?, ..take(&mut *lock(&records.tally)) };
+                let expected = if written.held.is_some() { 0 } else { written.records_taken() };
+                check_row_counts(targets, &written.files, expected)?;
+                Ok(Passed::Whole(Box::new(written)))
+            }
+        }
+    }
+}
+
+impl Outlet<'_> {
+    /// Writes the held records that are not `superseded`, of which `expected` are no deletes.
+    pub(crate) fn release(
+        &self,
+        targets: &[Target],
+        held: &HeldRecords,
+        superseded: &RowSet,
+        expected: u64,
+    ) -> Result<Vec<WrittenFile>, PipelineError> {
+        let survivors = Survivors { held, superseded, next: 0.into() };
+        let files = self.write(targets, &held.partitions, &survivors)?;
+        check_row_counts(targets, &files, expected).map(|()| files)
+    }
+
+    fn write(
+        &self,
+        targets: &[Target],
+        partitions: &[Mutex<PartitionNumbers>],
+        input: &impl Input<Error = PipelineError>,
+    ) -> Result<Vec<WrittenFile>, PipelineError> {
         let outputs = Vec::from_iter(targets.iter().map(|target| target.output.clone()));
-        let partitions = &Vec::from_iter(targets.iter().map(|_| Mutex::default()));
-        let records =
-            Records { pass: self, partitions, tally: Mutex::default(), drifted: Mutex::default() };
         let files = Files {
             targets,
             partitions,
@@ -94,29 +151,20 @@ impl Pass<'_> {
                 self.run.check()
             }
         };
-        let outcome =
-            lakeql_parquet::write(&outputs, self.options.resources(), &records, &files, check);
-
-        let drifted = lock(&records.drifted).take();
-        match (outcome, drifted) {
-            (Err(_), Some(path)) => Ok(Passed::Drifted(path)),
-            (Err(PipelineError::Read(ReadError::Widened)), _) => Ok(Passed::Widened),
-            (outcome, _) => {
-                outcome?;
-                let written =
-                    Written { files: files.into_written(), ..take(&mut *lock(&records.tally)) };
-                check_row_counts(targets.len(), &written).map(|()| Passed::Whole(Box::new(written)))
-            }
-        }
+        lakeql_parquet::write(&outputs, self.options.resources(), input, &files, check)?;
+        Ok(files.into_written())
     }
 }
 
-/// For each target, the footers must count every record that was neither filtered nor rejected.
-fn check_row_counts(targets: usize, written: &Written) -> Result<(), PipelineError> {
-    for target in 0..targets {
-        let files = written.files.iter().filter(|file| file.target == target);
-        let (rows, expected) =
-            (files.map(|file| file.facts.rows).sum::<u64>(), written.records_written());
+/// For each target, the footers must count every record that was to be written.
+fn check_row_counts(
+    targets: &[Target],
+    files: &[WrittenFile],
+    expected: u64,
+) -> Result<(), PipelineError> {
+    for target in 0..targets.len() {
+        let files = files.iter().filter(|file| file.target == target);
+        let rows = files.map(|file| file.facts.rows).sum::<u64>();
         if rows != expected {
             return Err(internal(format!(
                 "{expected} records were to be written, and the files hold {rows}"
@@ -132,7 +180,7 @@ impl<'a> Input for Records<'a> {
     type Payload = Routed;
 
     fn worker(&self) -> Router<'a> {
-        Router::new(self.pass.plan, self.pass.load_id, self.pass.takes_rejects)
+        Router::new(self.pass.plan, self.pass.load_id, self.pass.takes_rejects, self.shelf)
     }
 
     fn read(
@@ -141,7 +189,7 @@ impl<'a> Input for Records<'a> {
         ChunkSize { batch_bytes, max_bytes, .. }: ChunkSize,
         rows: &mut Rows<'_>,
     ) -> Option<Chunk<Self>> {
-        let Pass { scan, plan, options, .. } = self.pass;
+        let Pass { scan, plan, outlet: Outlet { options, .. }, .. } = self.pass;
         let chunk = scan.next_chunk(lakeql_read::ChunkSize { batch_bytes, max_bytes })?;
         let number = chunk.sequence();
         let payload = router.route(chunk, rows, &|target, paths| {
@@ -154,7 +202,7 @@ impl<'a> Input for Records<'a> {
 
     fn accept(
         &self,
-        Routed { records, filtered, bad_records }: Routed,
+        Routed { records, filtered, bad_records, held }: Routed,
     ) -> Result<(), PipelineError> {
         let tally = &mut *lock(&self.tally);
         for bad in bad_records {
@@ -166,9 +214,12 @@ impl<'a> Input for Records<'a> {
             }
             tally.rejects.add(index, &bad.position, &bad.reason(index), &bad.raw)?;
         }
+        if let Some(all) = &mut tally.held {
+            held.into_iter().try_for_each(|batch| all.add(batch))?;
+        }
         tally.records_read += records;
         tally.records_filtered += filtered;
-        self.pass.run.control.set_read(tally.records_read, self.pass.scan.bytes_read());
+        self.pass.outlet.run.control.set_read(tally.records_read, self.pass.scan.bytes_read());
         Ok(())
     }
 

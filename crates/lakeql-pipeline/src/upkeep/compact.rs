@@ -19,7 +19,7 @@ use crate::error::{InvalidSetting, PipelineError};
 use crate::facts::schema_version;
 use crate::remedy::Setting;
 use crate::report::WriteReport;
-use crate::rewrite::{described_files, rewrite};
+use crate::rewrite::{Rewrite, described_files, with_habits};
 use crate::table::Table;
 use crate::transaction::{CommitSettings, Operation, Proposal, Transaction};
 
@@ -146,8 +146,8 @@ impl Operation for Compaction<'_> {
         change.rules = (remembered != table.rules).then(|| (table.rules.clone(), remembered));
         let part = DatasetChange::new(Some(base.clone()), dataset, SchemaChange::Extend);
         change.datasets.push(DatasetChange { needs_all_files: changes_types, ..part });
-        change.records =
-            rewrite(transaction, &mut change, 0, files, (&rules, &options.files)).await?;
+        let rewrite = Rewrite { rules: &rules, options: &options.files, sieve: None };
+        change.records = rewrite.add_to(transaction, &mut change, 0, files).await?;
         let report = WriteReport { records_read: change.records, ..WriteReport::default() };
         Ok(Proposal { change: Some(change), report })
     }
@@ -155,20 +155,6 @@ impl Operation for Compaction<'_> {
     fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError> {
         if count < MAX_TRIES { Ok(()) } else { Err(why.into()) }
     }
-}
-
-/// Where a table remembers no codec or order, the one that all its files have stays.
-fn with_habits(mut rules: Rules, partitions: &Partitions) -> Rules {
-    fn shared<'a, T: PartialEq>(mut values: impl Iterator<Item = &'a T>) -> Option<&'a T> {
-        values.next().filter(|first| values.all(|other| other == *first))
-    }
-    let facts = || partitions.values().flatten().filter_map(|file| file.facts.as_ref());
-    rules.compression =
-        rules.compression.or_else(|| shared(facts().filter_map(|own| own.codec.as_ref())).cloned());
-    if rules.sort_by.is_empty() {
-        rules.sort_by = shared(facts().map(|own| &own.sorted_by)).cloned().unwrap_or_default();
-    }
-    rules
 }
 
 fn worth_rewriting(

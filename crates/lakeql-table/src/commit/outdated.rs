@@ -22,6 +22,9 @@ pub enum Outdated {
     /// It needed to see every file, and there is a new one.
     #[error("another writer has added {0}")]
     FileAdded(String),
+    /// The listing of the table's files may be incomplete.
+    #[error("another writer has committed while the table's files were listed")]
+    Listing,
     /// One of its input files is loaded.
     #[error("another writer has loaded {0}")]
     InputLoaded(String),
@@ -51,8 +54,10 @@ pub async fn check_dependencies(
 
     let clash = |entry: Option<Entry>| {
         let Some(entry) = entry else { return Some(Outdated::LogExpired) };
-        let is_watched =
-            |path: &String| watched.iter().any(|part| part.dataset.locate(path).is_some());
+        let is_watched = |path: &String| {
+            entry.number > change.additions_checked
+                && watched.iter().any(|part| part.dataset.locate(path).is_some())
+        };
         let loaded = entry.inputs.into_keys().find(|name| change.marks.inputs.contains_key(name));
         let removed = entry.removed.into_iter().find(|path| files.contains(path));
         let added = entry.added.into_iter().map(|file| file.path).find(is_watched);

@@ -12,7 +12,7 @@ use super::listing::LogFiles;
 use super::names::is_named_by_lakeql;
 use super::snapshot::{Shape, Snapshot, millis};
 use crate::change::{Change, DatasetChange};
-use crate::entry::Entry;
+use crate::entry::{Action, Entry};
 use crate::error::TableError;
 use crate::paths::{CONCURRENCY, is_named_like_parquet, list_root};
 
@@ -100,7 +100,8 @@ fn check_removals(shape: &Shape, change: &Change, entry: &Entry) -> Result<(), T
         };
     refuse_if("delta.appendOnly", !entry.removed.is_empty(), "it removes or rewrites rows")?;
     // Whole files that come and go need no change files: their rows are the changes.
-    let rewrites = change.datasets.iter().any(|part| !part.removed.is_empty());
+    let drops_files = change.action == Action::Delete && entry.added.is_empty();
+    let rewrites = !drops_files && change.datasets.iter().any(|part| !part.removed.is_empty());
     let problem = "it rewrites files, and lakeql writes no change files";
     refuse_if("delta.enableChangeDataFeed", rewrites, problem)
 }
