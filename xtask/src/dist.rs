@@ -81,7 +81,10 @@ fn install_from_git() -> Result {
     let url = format!("file://{}", shell::workspace().display());
     let mut install =
         shell::cargo(&["install", "--debug", "--locked", "--git", &url, "lakeql-cli"]);
-    shell::run(install.arg("--root").arg(root.path()).arg("--target-dir").arg(target()))?;
+    // Cargo takes the files of a git checkout to be unchanging, so in a shared target directory it
+    // would reuse the libraries of whichever commit was built there last.
+    install.arg("--target-dir").arg(root.path().join("target"));
+    shell::run(install.arg("--root").arg(root.path()))?;
     try_out(&root.path().join("bin/lakeql"), &url)
 }
 
