@@ -7,6 +7,7 @@
 //! A checkpoint is never needed while its parts exist. One that is missing, because its writer died
 //! or because it would be too large, is read from them.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +27,8 @@ const DIRECTORY: &str = "checkpoints";
 const SHORTEST: u64 = 4;
 /// Bounds the time and the memory that writing a checkpoint adds to a load.
 const MAX_BYTES: usize = 4 << 20;
+/// Loads that record their input files read the whole ledger anyway, and gain from fewer pieces.
+const MAX_BYTES_WITH_INPUTS: usize = 64 << 20;
 
 /// The entries from `first` to `last`: one entry, or those of a checkpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,11 +80,12 @@ impl Span {
 /// A checkpoint that is ready to be written.
 pub(super) struct Checkpoint<L = Ledger>(Span, L);
 
-impl<L: serde::Serialize> Checkpoint<L> {
+impl<L: Borrow<Ledger>> Checkpoint<L> {
     /// Nothing depends on a checkpoint being there, so a failure is not reported.
     pub(super) async fn save(self, store: &Store) {
-        let json = to_json(&self.1);
-        if json.len() <= MAX_BYTES
+        let ledger = self.1.borrow();
+        let json = to_json(ledger);
+        if json.len() <= if ledger.inputs.is_empty() { MAX_BYTES } else { MAX_BYTES_WITH_INPUTS }
             && let Err(error) = store.storage().upload_once(&self.0.path(store), json).await
         {
             tracing::debug!(%error, "a checkpoint is left out");
