@@ -147,10 +147,7 @@ fn summary(report: &WriteReport, elapsed: Duration) -> Vec<String> {
     let fates = fates.into_iter().filter(|(count, ..)| *count > 0);
     parts.extend(fates.map(|(count, noun, fate)| format!("{} {fate}", counted(count, noun))));
     lines.push(match (report.already_loaded, report.dry_run) {
-        (true, _) => {
-            "Already loaded: the table has this load id or these files, so nothing was written"
-                .into()
-        }
+        (true, _) => "Already loaded: there is nothing new, so nothing was written".into(),
         (false, true) => format!("Would write {}", parts.join(", ")),
         (false, false) => format!("Wrote {} in {:.2} s", parts.join(", "), elapsed.as_secs_f64()),
     });

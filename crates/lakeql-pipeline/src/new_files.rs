@@ -95,7 +95,13 @@ impl Candidates {
                     changed.push(source.name());
                     continue;
                 }
-                _ => choice.sources.push(source.clone()),
+                Some(_) => {
+                    let text =
+                        format!("{} is loaded again, and its earlier rows stay", source.name());
+                    choice.notes.push(text.into());
+                    choice.sources.push(source.clone());
+                }
+                None => choice.sources.push(source.clone()),
             }
             choice.marks.insert(name.clone(), file.clone());
         }

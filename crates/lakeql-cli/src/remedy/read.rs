@@ -21,7 +21,8 @@ fn setting(remedy: &Remedy) -> Option<String> {
             of_column("date-format", column, pattern.as_deref().unwrap_or("PATTERN"))
         }
         Remedy::WidenColumn { column, type_name } => {
-            format!("--widen or `lakeql compact TABLE {}`", of_column("type", column, type_name))
+            let wider = of_column("type", column, type_name);
+            format!("--widen {wider}, or with `lakeql compact TABLE {wider}`")
         }
         Remedy::Rejects => flag("rejects", "FILE"),
         Remedy::NullWord(word) => flag("null", word),

@@ -128,7 +128,7 @@ impl<'a> Binder<'a> {
             return false;
         };
         let text = format!(
-            "this is a backfill: its time {time} is before the snapshot's {as_of}, so it adds to the history and leaves the snapshot"
+            "this is a backfill: its time {time} is before the snapshot's {as_of}, so it adds to the history, and neither replaces the snapshot nor is compared with it"
         );
         self.notes.push(text.into());
         true

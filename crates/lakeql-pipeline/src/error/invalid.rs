@@ -122,9 +122,10 @@ impl InvalidSetting {
             Self::UnknownColumn { setting, .. } | Self::UnsuitableColumn { setting, .. } => {
                 setting.to("check the name given")
             }
-            Self::NotForFeeds(setting)
-            | Self::NotForShares(setting)
-            | Self::NotForWriters { setting, .. } => setting.to("check what is given"),
+            Self::NotForFeeds(setting) => setting.to("check what is given"),
+            Self::NotForShares(setting) | Self::NotForWriters { setting, .. } => {
+                setting.to("leave out what is given")
+            }
             Self::SchemeColumn { setting, .. } => setting.with("COL", "name it"),
             Self::NotOneStream => Remedy::Other("load files in one commit"),
             Self::NotInMemory => Remedy::Other(

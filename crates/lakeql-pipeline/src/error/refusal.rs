@@ -152,7 +152,10 @@ impl Refusal {
             }
             Self::AppliedTwice { .. } => vec![Upkeep::Compact.to("rewrite the files"), new_table],
             Self::TooManyRejects { .. } => vec![Setting::MaxRejects.with("N|P%", "allow more")],
-            Self::Shrinks { .. } => vec![Setting::MaxShrink.with("P%", "allow more")],
+            Self::Shrinks { .. } => vec![
+                Remedy::Other("check that the input is whole"),
+                Setting::MaxShrink.with("P%", "allow more"),
+            ],
             Self::LargeRewrite { .. } => vec![Setting::Widen.to("allow that")],
             Self::LossyType { .. } => {
                 vec![Remedy::Other("convert the values by loading the table into a new one")]
