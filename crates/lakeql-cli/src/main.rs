@@ -6,8 +6,6 @@ mod commands;
 mod config_file;
 mod expansion;
 mod failure;
-#[cfg(test)]
-mod flag_reference;
 mod health;
 mod memory;
 mod output;

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use clap::{Arg, Command, CommandFactory};
 
-use crate::args::Cli;
+use super::Cli;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/config.md");
 const REFRESH: &str = "UPDATE_DOCS=1 cargo test --workspace --bin lakeql";
@@ -84,7 +84,7 @@ fn meaning(argument: &Arg) -> String {
     if argument.get_action().takes_values() {
         let values = argument.get_possible_values();
         let names = Vec::from_iter(values.iter().map(|value| value.get_name()));
-        if !names.is_empty() {
+        if !names.is_empty() && names != ["true", "false"] {
             write!(text, " [one of: {}]", names.join(", ")).unwrap();
         }
         for default in argument.get_default_values() {
@@ -107,5 +107,5 @@ fn as_markdown(word: &str) -> String {
 
 /// The anchor that GitHub gives to a heading.
 fn anchor(heading: &str) -> String {
-    heading.to_lowercase().replace(' ', "-").replace(['(', ')'], "")
+    heading.to_lowercase().replace(' ', "-")
 }
