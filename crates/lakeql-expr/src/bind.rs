@@ -11,7 +11,8 @@ use crate::functions;
 use crate::syntax::{Kind, Syntax};
 use crate::types::Type;
 
-/// `nullif` and `CASE x` use an argument twice, so nesting them doubles the work at each level.
+/// Limits the work of an expression. `nullif` and `CASE x` use an argument twice, so nesting them
+/// doubles the work at each level.
 const MAX_COST: usize = 200_000;
 
 pub(crate) type Alias<'a> = &'a dyn Fn(&[String]) -> Option<Vec<String>>;

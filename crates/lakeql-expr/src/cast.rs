@@ -102,7 +102,7 @@ fn is_held_alike(from: Type, to: Type, zone: Zone) -> bool {
     }
 }
 
-/// Here a timestamp is a number of seconds with six decimal places.
+/// Casts one number to another. A timestamp counts as seconds with six decimal places.
 fn between_numbers(call: Call, to: Type) -> Fallible<Node> {
     let from = call.ty(0);
     let scale = if from == Type::Timestamp { 6 } else { from.digits().1 };

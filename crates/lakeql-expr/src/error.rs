@@ -57,7 +57,7 @@ impl Problem {
     }
 }
 
-/// The outcome of a step whose caller knows the place or the row.
+/// A result whose error is only a message. The caller adds the place in the text, or the row.
 pub(crate) type Fallible<T> = Result<T, String>;
 
 /// Quotes a value for a message: shortened, and with no control characters.

@@ -12,7 +12,7 @@ use crate::types::Type;
 pub(super) enum Builder {
     Ints(Int64Builder),
     Floats(Float64Builder),
-    /// With the first magnitude that is too large.
+    /// The second field is the smallest magnitude that overflows the precision.
     Decimals(Decimal128Builder, u128),
     Texts(StringBuilder),
     Bytes(BinaryBuilder),

@@ -61,7 +61,7 @@ impl Call {
         Self { accepts_nulls: true, ..self }
     }
 
-    /// Gives null where the function fails. A failure in an argument stays one.
+    /// Gives null where the function fails. A failure in an argument is still an error.
     pub(crate) fn or_null(self, failure_is_null: bool) -> Self {
         Self { failure_is_null, ..self }
     }

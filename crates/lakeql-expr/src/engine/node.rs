@@ -63,7 +63,8 @@ impl<'a> Rows<'a> {
         self.failures.borrow_mut().push(RowError { row, message });
     }
 
-    /// The wanted rows on which `fails` is false. The others fail, if there is a message.
+    /// The wanted rows on which `fails` is false. With a `message`, the others are recorded as
+    /// failures.
     pub(crate) fn without_failures(
         &self,
         fails: &dyn Fn(usize) -> bool,
@@ -186,7 +187,7 @@ impl Node {
         Self { source: Source::Failure(message.to_owned()), ..self }
     }
 
-    /// The same values under a type that is held in the same way.
+    /// Changes the type and not the values. Both types must have one representation, such as `i64`.
     pub(crate) fn relabel(self, ty: Type) -> Self {
         Self { ty, data_type: ty.to_arrow(), ..self }
     }

@@ -152,8 +152,8 @@ fn shift(call: Call, narrow: fn(i32, u32) -> i32, wide: fn(i64, u32) -> i64) -> 
 
 fn numeric(call: Call, operator: Operator) -> Fallible<Node> {
     let (left, right) = (call.ty(0), call.ty(1));
-    let misfit = || format!("cannot do this arithmetic on {left} and {right}");
-    let common = left.common(right).map_err(|_| misfit())?;
+    let wrong_types = || format!("cannot do this arithmetic on {left} and {right}");
+    let common = left.common(right).map_err(|_| wrong_types())?;
     let (is_divide, is_quotient) = (operator == Operator::Divide, operator == Operator::Quotient);
     match common {
         Type::Decimal(..) if left.is_number() && right.is_number() => on_decimals(call, operator),
@@ -176,9 +176,9 @@ fn numeric(call: Call, operator: Operator) -> Fallible<Node> {
             on_integers(call.cast_all(common)?, operator)
         }
         Type::String => {
-            Err(format!("{}; CAST one side to a number, or join text with ||", misfit()))
+            Err(format!("{}; CAST one side to a number, or join text with ||", wrong_types()))
         }
-        _ => Err(misfit()),
+        _ => Err(wrong_types()),
     }
 }
 
@@ -255,7 +255,7 @@ fn decimal_result(operator: Operator, (p1, s1): (u8, u8), (p2, s2): (u8, u8)) ->
         Operator::Quotient => return Type::BigInt,
         Operator::Remainder | Operator::Modulus => ((p1 - s1).min(p2 - s2), s1.max(s2)),
     };
-    // Past 38 digits the fraction gives way, down to six places.
+    // As in Spark, a result of over 38 digits loses decimal places, but keeps up to six.
     let scale = scale.min(MAX_PRECISION.saturating_sub(whole).max(MIN_SCALE));
     Type::Decimal((whole + scale).min(MAX_PRECISION), scale)
 }

@@ -127,9 +127,9 @@ fn read(mut call: Call, to: Type) -> Fallible<Node> {
     call.map(move |row| {
         let value =
             pattern.get(row)?.parse(row.text(0)).and_then(|moment| convert(moment, to, zone));
-        let misfit =
+        let mismatch =
             || format!("{} does not fit the pattern {}", quoted(row.text(0)), quoted(row.text(1)));
-        value.map(Value::Int).ok_or_else(misfit)
+        value.map(Value::Int).ok_or_else(mismatch)
     })
 }
 

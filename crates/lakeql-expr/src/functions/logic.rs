@@ -159,7 +159,7 @@ impl<'a> Choice<'a> {
         Self { open: rows.clone(), parts: Vec::new(), picks: vec![None; rows.len] }
     }
 
-    /// Takes the open rows that are in `subset` from `column`.
+    /// Lets `column` supply the rows in `subset` that have no value yet.
     fn take(&mut self, column: Column, subset: Option<BooleanBuffer>) {
         let subset = subset.unwrap_or_else(|| BooleanBuffer::new_set(self.open.len));
         for row in subset.set_indices().filter(|row| self.open.wants(*row)) {

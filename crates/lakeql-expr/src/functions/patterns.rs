@@ -82,15 +82,15 @@ fn java_regex(java: &str) -> Fallible<Regex> {
 fn like_regex(pattern: &str, escape: &str, flags: &str) -> Fallible<String> {
     let escape: char = escape.parse().map_err(|_| "ESCAPE takes one character")?;
     let literal = |c: char| fancy_regex::escape(c.encode_utf8(&mut [0; 4])).into_owned();
-    let stray =
+    let bad_escape =
         || format!("in {}, the escape character must come before %, _ or itself", quoted(pattern));
     let mut regex = format!("{flags}^");
     let mut chars = pattern.chars();
     while let Some(c) = chars.next() {
         regex += &match c {
-            _ if c == escape => {
-                literal(chars.next().filter(|c| [escape, '%', '_'].contains(c)).ok_or_else(stray)?)
-            }
+            _ if c == escape => literal(
+                chars.next().filter(|c| [escape, '%', '_'].contains(c)).ok_or_else(bad_escape)?,
+            ),
             '%' => ".*".into(),
             '_' => ".".into(),
             _ => literal(c),

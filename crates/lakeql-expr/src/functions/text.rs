@@ -7,7 +7,7 @@ use crate::engine::{Call, Node, Row, Value};
 use crate::error::Fallible;
 use crate::types::Type;
 
-/// Keeps a stray count in `repeat` or `lpad` from exhausting memory.
+/// Keeps a huge count in `repeat` or `lpad` from exhausting memory.
 const MAX_GENERATED_BYTES: usize = 1 << 24;
 
 #[rustfmt::skip]

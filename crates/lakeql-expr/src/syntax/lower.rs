@@ -13,7 +13,7 @@ use crate::error::{Fallible, Problem, quoted};
 use crate::types::Type;
 use crate::values::parse_interval;
 
-/// Every later stage recurses over the tree.
+/// Limits nesting, because later stages recurse over the tree and would overflow the stack.
 const MAX_DEPTH: usize = 128;
 
 type Lowered = Result<Syntax, Problem>;

@@ -48,7 +48,7 @@ impl Memo {
     }
 }
 
-/// An empty slot holds a key that belongs in another one.
+/// Marks each slot as empty with a key that maps to a different slot, so that no lookup matches it.
 fn empty_slots(count: usize) -> Vec<(i64, u32)> {
     (0..count as i64).map(|slot| (!slot, 0)).collect()
 }

@@ -1,4 +1,4 @@
-//! The config vocabularies that describe a [`Layout`](crate::Layout).
+//! The two kinds of settings, modes and schemes, that describe a [`Layout`](crate::Layout).
 
 mod modes;
 mod scheme;

@@ -13,7 +13,8 @@ use crate::time::{LevelPattern, push_number};
 /// The longest file or directory name that common file systems take, in bytes.
 const MAX_NAME_BYTES: usize = 255;
 
-/// Readers skip a name that starts with `_` unless it has a `=`, so with no key the `_` is escaped.
+/// The null partition of a level without a key. Readers skip a name that starts with `_` and has
+/// no `=`, so the first `_` is escaped.
 const KEYLESS_DEFAULT_PARTITION: &str = "%5F_HIVE_DEFAULT_PARTITION__";
 
 /// One `/`-separated level of a partition path. A segment makes one or more.

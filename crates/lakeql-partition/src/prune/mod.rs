@@ -21,9 +21,9 @@ pub struct Pruner {
     /// The values wanted at each level; none means any.
     values: Vec<Vec<String>>,
     time: Option<TimeFilter>,
-    /// The keys whose values are not taken for the records' time.
+    /// The keys that a time range is never tested against, even if their values look like dates.
     timeless: Vec<String>,
-    /// The box, and the input that it is about.
+    /// The filter's box, and the index of the geometry that it is tested against.
     place: Option<(BoundingBox, usize)>,
 }
 
@@ -73,8 +73,8 @@ impl Layout {
 }
 
 impl Pruner {
-    /// Keeps a time range from being tested against a key's plain values. The first day of a
-    /// month, say, looks like a date and stands for many.
+    /// Exempts a key from the time range. Use it when the key's values look like dates but stand
+    /// for longer periods: `2025-03-01` for all of March would otherwise be pruned as one day.
     #[must_use]
     pub fn without_time_of(mut self, key: &str) -> Self {
         self.timeless.push(key.to_owned());
@@ -84,8 +84,9 @@ impl Pruner {
     /// Whether matching records can lie at `path`: a partition path, its leading directories, or a
     /// file. A file's path may start anywhere above the partitions, as in `all.parquet/k=v/a.parquet`.
     ///
-    /// `false` is certain. A value that cannot be understood is never a reason for it, but a wrong key
-    /// in a directory's path is. A file that lies in no partition may hold anything.
+    /// `false` means that no matching record can be there. So the answer is `true` for a value that
+    /// cannot be parsed, and for a file outside every partition. It is `false` for a directory
+    /// whose key is not the layout's.
     pub fn may_match(&self, path: &str) -> bool {
         let depth = path.split_terminator('/').count();
         let is_file = depth > self.layout.levels()

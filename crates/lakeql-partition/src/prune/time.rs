@@ -18,7 +18,8 @@ pub(super) struct TimeFilter {
     input: Option<usize>,
     /// What that input is rounded down to.
     step: Option<Step>,
-    /// Whether the first raw value that is a date is tested, for want of an input that prints its year.
+    /// Whether to test the range against the first plain value that is a date, as in
+    /// `day=2025-03-20`. That is the fallback when no date segment of the layout prints a year.
     pub(super) tests_raw_dates: bool,
 }
 
@@ -56,7 +57,7 @@ impl TimeFilter {
     }
 
     pub(super) fn admits(&self, clues: &[Clue], raw_date: Option<Moment>) -> bool {
-        // The two may be about different times, so only one of them counts.
+        // A plain date and the clues may come from different columns, so they are never combined.
         match raw_date {
             _ if self.instants.is_empty() => false,
             Some(moment) => self.admits_raw(moment),

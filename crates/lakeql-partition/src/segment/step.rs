@@ -77,7 +77,8 @@ impl Step {
         start.unwrap_or(seconds).max(*SUPPORTED_SECONDS.start())
     }
 
-    /// The largest divisor of `seconds`, itself a divisor of a day, at whose multiples all steps start.
+    /// The greatest common divisor of `seconds`, which must divide a day, and the step's length.
+    /// No step starts inside a bucket of that length, so a path can be cached for each bucket.
     #[cfg(feature = "arrow")]
     pub(crate) fn common_divisor(self, mut seconds: i64) -> i64 {
         let Length::Seconds(mut length) = self.length() else { return seconds };

@@ -54,7 +54,8 @@ fn writer_of(file_name: &str) -> Option<Dialect> {
     }
 }
 
-/// How many values the notation escapes as they are, and then how many times and floats it prints so.
+/// How well a notation reproduces these directory values: the number whose escaping it matches,
+/// and as a tie-break the number of timestamps and floats whose format it matches.
 fn score(notation: Notation, values: &[&str]) -> (usize, usize) {
     let (mut escaped_alike, mut printed_alike) = (0, 0);
     let mut escaped = String::new();

@@ -29,7 +29,7 @@ pub enum InvalidSetting {
     FeedName(String),
     #[error("a feed takes append or overwrite_partitions, and is partitioned by day")]
     NotForFeeds(Setting),
-    #[error("a {format} table has one dataset, and takes no {what}")]
+    #[error("a {what} needs a hive table, and this table's format is {format}")]
     NotForFormat { format: TableFormat, what: &'static str },
     #[error("the scheme needs one {what}, and {}", candidates_in_words(candidates))]
     SchemeColumn { setting: Setting, what: &'static str, candidates: Vec<String> },
@@ -41,7 +41,9 @@ pub enum InvalidSetting {
     OverwriteByLoadTime,
     #[error("column {column:?} cannot change its type, since it {reason}")]
     FixedType { column: String, reason: &'static str },
-    #[error("a change of type is for a whole history: it takes no filter, no feed and no snapshot")]
+    #[error(
+        "a type can change only in all of a table's partitions, and not in a feed or a snapshot"
+    )]
     PartialTypeChange,
     #[error("a snapshot is sorted by the load that replaces it")]
     SortedSnapshot,

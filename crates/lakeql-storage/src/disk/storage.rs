@@ -48,7 +48,8 @@ impl DiskStorage {
         self.run_batch("write", move |disk| disk.check_destinations(&paths)).await
     }
 
-    /// A caller that blocks uploads one file at a time, which is too slow if each waits for a device.
+    /// The store to upload with. Working on the caller's thread means one file at a time, so once
+    /// syncs have proved slow, uploads go to other threads and overlap.
     pub(super) fn for_uploads(&self) -> Self {
         Self { blocks: self.blocks && !self.disk.sync.is_slow(), ..self.clone() }
     }

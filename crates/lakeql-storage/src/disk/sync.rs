@@ -13,8 +13,8 @@ use super::lookup::{if_present, parent};
 
 /// The most syncs of one batch that run at once. Each holds a file descriptor.
 const MAX_THREADS: usize = 16;
-/// A batch this small is not worth threads. One file's ancestors are fewer, so an upload
-/// holds one descriptor at a time.
+/// A batch this small is synced on the calling thread. That covers the parent directories of a
+/// single file, so an upload holds one file descriptor at a time.
 const SMALL_BATCH: usize = 8;
 /// A sync that takes this long has waited for a device.
 const SLOW_SYNC: Duration = Duration::from_micros(100);

@@ -63,7 +63,7 @@ impl Disk {
         paths.iter().map(|path| self.resolve(path).map_err(self.fail(operation, path))).collect()
     }
 
-    /// Creates the directory if `open` misses it.
+    /// Calls `open`. If the directory is missing, creates it and calls `open` again.
     fn open_in<T>(&self, directory: &Path, open: impl Fn() -> io::Result<T>) -> io::Result<T> {
         match open() {
             Err(error) if error.kind() == ErrorKind::NotFound => {

@@ -37,7 +37,8 @@ impl ObjectStorage {
         Ok(Listing { files: self.sorted_files(&found.objects, &key), directories })
     }
 
-    /// `object_store` starts at an offset only in a recursive listing, so this folds one.
+    /// Lists one level, after a path. `object_store` takes an offset only for a recursive listing,
+    /// so this makes one and reduces deeper files to their top directory.
     pub(super) async fn list_level_after(
         &self,
         directory: &str,

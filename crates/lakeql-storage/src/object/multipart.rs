@@ -62,7 +62,7 @@ impl Parts {
     pub(super) async fn start(content: Content) -> io::Result<Self> {
         let max_in_flight = match content {
             Content::Whole(_) => MAX_PARTS_IN_FLIGHT,
-            // One more part fills meanwhile.
+            // Leave room in the buffer for the part that is being filled.
             Content::Stream { buffer_bytes, .. } => {
                 (buffer_bytes / PART_BYTES).saturating_sub(1).clamp(1, MAX_PARTS_IN_FLIGHT)
             }

@@ -133,7 +133,7 @@ impl StorageOperations for ObjectStorage {
         let work = async {
             let objects = self.store.list(Some(&self.key(prefix)?));
             let keys: Vec<_> = objects.map_ok(|object| object.location).try_collect().await?;
-            // Uploads go first, since nothing leads to one whose receipt is deleted.
+            // Abort the uploads first: once its receipt is deleted, an upload cannot be found.
             let receipts = keys.iter().map(|key| self.path_of(key)).filter(|path| is_receipt(path));
             stream::iter(Vec::from_iter(receipts))
                 .map(Ok)

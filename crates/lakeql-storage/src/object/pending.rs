@@ -21,7 +21,7 @@ use crate::path;
 /// A smaller file is quicker to put and copy, which takes two requests in place of four.
 pub(super) const MIN_BYTES: usize = 1 << 20;
 const RECEIPT_SUFFIX: &str = ".lakeql-upload";
-/// Bounds the receipts that a process keeps for files which others go on to publish.
+/// Limits the cache of receipts, which would grow without end if other processes publish the files.
 const MAX_REMEMBERED: usize = 4096;
 
 pub(super) fn is_receipt(path: &str) -> bool {

@@ -1,4 +1,5 @@
-//! The first half of a move: a destination that is known to be complete, so that its source may go.
+//! The first half of a move: puts a file at its destination, and makes sure that it is complete
+//! before the source is deleted.
 
 use std::io;
 use std::time::Duration;

@@ -15,7 +15,7 @@ enum Step {
 /// Where a match is going.
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
-    /// It is the result, so text loses its quotes.
+    /// The match is the whole result, so text loses its quotes.
     Result,
     /// Into an array of matches.
     Array,

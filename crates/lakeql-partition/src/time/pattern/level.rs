@@ -13,7 +13,7 @@ pub(crate) struct LevelPattern {
     tokens: Vec<Token>,
 }
 
-/// One thing that a path says about its time.
+/// One calendar field that a path reveals, such as the month in `month=03`.
 #[derive(Clone, Copy)]
 pub(crate) struct Clue {
     pub(crate) field: Field,
@@ -93,7 +93,8 @@ impl LevelPattern {
         }
     }
 
-    /// What unescaped text of this level proves about its time. Nothing, if it could be read in two ways.
+    /// The calendar fields in a directory's unescaped text. There are none if the level's pattern
+    /// is ambiguous, since pruning on a guess could hide records.
     pub(crate) fn clues(&self, text: &str) -> Vec<Clue> {
         let fields = if self.is_ambiguous() { None } else { read_fields(&self.tokens, text) };
         let clue = |(field, value)| Clue {

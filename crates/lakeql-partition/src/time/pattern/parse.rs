@@ -22,7 +22,8 @@ const ABBREVIATIONS: [(&str, i64); 13] = [
 ];
 
 impl DatePattern {
-    /// What [`parse`](Self::parse) would have to make up, where that is likely a slip of a letter.
+    /// Describes a field that the pattern seems to lack by mistake, such as the month in
+    /// `yyyy-mm-dd`. [`parse`](Self::parse) would silently fill that field with a default.
     pub fn gap(&self) -> Option<&'static str> {
         use Field::*;
         let has = |any_of: &[Field]| self.fields().any(|field| any_of.contains(&field));
@@ -77,7 +78,7 @@ enum Zone {
 struct Reader<'a> {
     rest: &'a [u8],
     values: [Option<(Field, i32)>; Field::Nano as usize + 1],
-    /// It wins over `zone`, whose clocks may show one time twice.
+    /// An explicit offset wins over `zone`, where a time is ambiguous when the clocks go back.
     offset: Option<Zone>,
     zone: Option<Zone>,
 }
