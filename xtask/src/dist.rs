@@ -42,9 +42,12 @@ fn wheel(profile: &str) -> Result {
 
 /// Packages every published crate, and builds the command from those archives alone.
 fn install_from_packages() -> Result {
-    let mut package = shell::cargo(&["package", "--workspace", "--no-verify", "--allow-dirty"]);
+    let mut package = shell::cargo(&["package", "--no-verify", "--allow-dirty"]);
+    for entry in fs::read_dir(shell::workspace().join("crates"))? {
+        package.arg("--package").arg(entry?.file_name());
+    }
     let archives = emptied(target().join("package"))?;
-    shell::run(package.args(["--exclude", "xtask", "--exclude", "lakeql-tests"]))?;
+    shell::run(&mut package)?;
 
     // The path stays the same between runs, so that builds replace each other in `target`.
     let unpacked = emptied(shell::cache(CACHE)?.join("crates"))?;
