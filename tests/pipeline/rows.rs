@@ -65,11 +65,14 @@ async fn a_change_feed_is_applied_and_counted() {
         { "id": 12, "dtg": "2025-01-04" },
         { "id": 14, "dtg": "2025-01-04" },
     ]);
-    let report = execute_write_pipeline(json_records(changes), &table, config).await.unwrap();
+    let report =
+        execute_write_pipeline(json_records(changes), &table, config.clone()).await.unwrap();
     let counts = [report.records_inserted, report.records_updated, report.records_deleted];
     assert_eq!((counts, report.records_superseded, report.records_written), ([1, 1, 1], 1, 2));
     assert_eq!(history(&table).await, [12, 13, 14, 21]);
     assert!(!paths(&table).await.iter().any(|path| path.contains("day=02")));
+    let without_marker = execute_write_pipeline(rows(&[13]), &table, config).await.unwrap();
+    assert_eq!(without_marker.records_updated, 1);
 }
 
 #[tokio::test]
@@ -85,6 +88,17 @@ async fn only_merges_use_the_remembered_key_and_order() {
     assert_eq!(history(&table).await, [1, 4, 5]);
     merge(&table, "", json!([record(6, 5)])).await.unwrap();
     assert_eq!(history(&table).await, [6]);
+}
+
+#[tokio::test]
+async fn a_new_key_neither_outdates_tickets_nor_is_undone_by_them() {
+    let table = memory();
+    load(&table, Append, &[11]).await.unwrap();
+    let tickets = stage(&table, &by_day(Append), &[&[21]]).await.unwrap();
+    merge_ids(&table, &[11]).await.unwrap();
+    table.commit(&tickets, Default::default()).await.unwrap();
+    execute_write_pipeline(rows(&[21]), &table, by_day(Merge)).await.unwrap();
+    assert_eq!(history(&table).await, [11, 21]);
 }
 
 #[tokio::test]

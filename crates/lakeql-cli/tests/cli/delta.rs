@@ -80,8 +80,8 @@ fn every_row_is_held_to_the_constraints() {
     assert_eq!(live_rows(&lake, "v"), ["1", "2"]);
 }
 
-#[test]
-fn deleted_rows_never_come_back() {
+/// A table of one file, whose second row a deletion vector has deleted.
+fn with_deletion_vector() -> Lake {
     let lake = Lake::with("k,v\na,1\na,2\na,3\n", BY_KEY);
     let mut add = first_action(&lake, "add");
     let remove = json!({"remove": {"path": add["path"], "dataChange": true}});
@@ -92,6 +92,27 @@ fn deleted_rows_never_come_back() {
         "readerFeatures": ["deletionVectors"], "writerFeatures": ["deletionVectors"],
     }});
     commit(&lake, 1, &[protocol, remove, json!({ "add": add })]);
+    lake
+}
+
+#[test]
+fn merges_and_deletes_see_only_live_rows() {
+    let lake = with_deletion_vector();
+    lake.run("delete table --rows v=3");
+    assert_eq!(live_rows(&lake, "v"), ["1"]);
+
+    let lake = with_deletion_vector();
+    lake.file("changes.csv", "k,v\nb,2\nb,3\n");
+    lake.file("merge.json", r#"{"to": "table", "strategy": "merge", "key": ["v"]}"#);
+    let report: Value =
+        serde_json::from_str(&lake.run("write changes.csv --config merge.json --json")).unwrap();
+    assert_eq!([&report["records_inserted"], &report["records_updated"]], [1, 1]);
+    assert_eq!(live_rows(&lake, "k,v"), ["a,1", "b,2", "b,3"]);
+}
+
+#[test]
+fn deleted_rows_never_come_back() {
+    let lake = with_deletion_vector();
     assert_eq!(live_rows(&lake, "k,v"), ["a,1", "a,3"]);
 
     lake.write("k,v,new\na,4,x\n", "");

@@ -78,7 +78,8 @@ impl Keying {
         let key = key.iter().map(|name| Ok((name.clone(), column(name, Setting::Key)?)));
         let delete_when = config.delete_when.as_ref().map(|condition| {
             let subject = "the condition for deletes".into();
-            Formula::bind(subject, condition, Gives::Boolean, scope, &resolved.context)
+            let scope = with_absent_drops(scope, &resolved.rules.drop);
+            Formula::bind(subject, condition, Gives::Boolean, &scope, &resolved.context)
         });
         Ok(Some(Self {
             key: key.collect::<Result<_, InvalidSetting>>()?,
@@ -170,6 +171,18 @@ impl KeyColumn {
             .map(Self::Stored)
             .ok_or_else(|| InvalidSetting::unknown_column(setting, name, scope.all()))
     }
+}
+
+/// A change feed's marker is seldom stored, and a batch without deletes may lack it. It is then null.
+fn with_absent_drops<'a>(scope: &Scope<'a>, dropped: &[String]) -> Scope<'a> {
+    let mut scope = scope.clone();
+    for name in dropped.iter().filter(|name| !name.contains('.')) {
+        if scope.find(name).is_none() {
+            let column = Column::new(name, Kind::UNTYPED);
+            scope.put(&ColumnId::child(None, usize::MAX), column, super::scope::Origin::Added);
+        }
+    }
+    scope
 }
 
 /// The places among `columns` of those that have the names in `path`.

@@ -3,16 +3,26 @@
 use crate::change::{Change, DatasetChange, Replaces};
 use crate::dataset::{Dataset, Role, SchemaChange};
 use crate::definition::Definition;
+use crate::entry::Action;
 use crate::schema::{differences, joined, type_changes, with_first_types};
 
 /// The definition after `change`, unless its files no longer fit the table.
 pub(super) fn reconcile(table: &Definition, change: &Change) -> Option<Definition> {
     let mut definition = table.clone();
     if let Some((found, wanted)) = &change.rules {
-        if table.rules != *found && table.rules != *wanted {
+        let (mut found, mut wanted) = (found.clone(), wanted.clone());
+        // Only a merge's rows depend on the key, so other changes take it as it is by now.
+        let keeps_key = found.key == wanted.key && found.order_by == wanted.order_by;
+        if keeps_key && change.action != Action::Merge {
+            for rules in [&mut found, &mut wanted] {
+                rules.key.clone_from(&table.rules.key);
+                rules.order_by.clone_from(&table.rules.order_by);
+            }
+        }
+        if table.rules != found && table.rules != wanted {
             return None;
         }
-        definition.rules = wanted.clone();
+        definition.rules = wanted;
     }
     for part in &change.datasets {
         let role = &part.dataset.role;
