@@ -1,8 +1,10 @@
 //! What the fuzz targets share.
 
+use std::io::{Cursor, Read};
+
 use arrow_select::concat::concat_batches;
 use lakeql_read::arrow_array::RecordBatch;
-use lakeql_read::{ChunkSize, ReadError, ReadOptions, Reader, Source};
+use lakeql_read::{ChunkSize, LiveStream, Piece, ReadError, ReadOptions, Reader, Source};
 
 /// Checks that a file gives the same table whole and in small chunks, or is refused both ways.
 /// The last byte of `data` is the chunk size.
@@ -15,6 +17,20 @@ pub fn check_decoder(name: &str, data: &[u8], options: &ReadOptions) {
         (Err(_), Err(_)) => {}
         (whole, cut) => panic!("whole: {whole:?}\nin chunks: {cut:?}"),
     }
+    read_live(name, content, batch_bytes.into(), options);
+}
+
+/// Reads it as an open stream whose first `early` bytes arrive alone. That settles its layout from
+/// fewer records than a file's, so the only check is that nothing panics.
+fn read_live(name: &str, content: &[u8], early: usize, options: &ReadOptions) {
+    let (first, rest) = content.split_at(early.min(content.len()));
+    let bytes = Cursor::new(first.to_vec()).chain(Cursor::new(rest.to_vec()));
+    let Ok(stream) = LiveStream::open(Source::stream(name, bytes), options) else { return };
+    let pieces = stream.map_while(|piece| match piece {
+        Ok(Piece::Text(piece)) => Some(piece),
+        _ => None,
+    });
+    _ = read(Source::pieces(pieces.collect()), options, ChunkSize::default());
 }
 
 fn read(

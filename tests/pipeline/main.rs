@@ -6,6 +6,7 @@ mod guarantees;
 mod histories;
 mod inputs;
 mod interleaving;
+mod library;
 mod log;
 mod new_files;
 mod round_trip;

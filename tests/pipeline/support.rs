@@ -33,12 +33,10 @@ pub(crate) fn memory() -> Table {
 /// A new table on the MinIO that `cargo xtask e2e` has started on loopback.
 pub(crate) async fn on_minio() -> Table {
     let endpoint = std::env::var("LAKEQL_E2E_S3_ENDPOINT").expect("run `cargo xtask e2e`");
-    let config = StorageConfig {
-        kind: Some(StorageType::Minio),
-        endpoint: Some(endpoint),
-        region: Some("us-east-1".into()),
-        ..StorageConfig::default()
-    };
+    let mut config = StorageConfig::default();
+    config.kind = Some(StorageType::Minio);
+    config.endpoint = Some(endpoint);
+    config.region = Some("us-east-1".into());
     let unique = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos();
     Table::new(config.open(Some(&format!("s3://lakeql/pipeline-{unique}"))).await.unwrap())
 }

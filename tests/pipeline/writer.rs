@@ -6,9 +6,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use arrow_array::RecordBatch;
-use lakeql_pipeline::LoadStrategy::{Append, FullLoad};
+use lakeql_pipeline::LoadStrategy::{Append, FullLoad, Merge};
 use lakeql_pipeline::read::Source;
-use lakeql_pipeline::{Effect, Input, Limit, PipelineError, Table, Writer, WriterOptions};
+use lakeql_pipeline::{
+    Effect, Input, Limit, PipelineError, Table, TableFormat, Writer, WriterOptions,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -224,4 +226,47 @@ async fn rejects_are_counted_over_the_whole_stream() {
     assert_says(follow(&table, config, &parts, false).await, &["after 2 earlier", "line 5"]);
     let rejects = std::fs::read_to_string(directory.path().join("rejects")).unwrap();
     assert_eq!((history(&table).await, rejects.lines().count()), (vec![1, 2], 2));
+}
+
+async fn commits_in_turn(table: &Table, format: TableFormat) {
+    for ids in [0..2, 2..4] {
+        let mut config = partitioned(Append, "false");
+        config.table_format = Some(format);
+        let mut writer = Writer::open(table, config, WriterOptions::default()).await.unwrap();
+        assert_eq!(writer.bookmark("next").unwrap_or("0".into()), ids.start.to_string());
+        for id in ids {
+            writer.push(events(id..id + 1)).await.unwrap();
+            writer.commit().await.unwrap();
+        }
+    }
+    let files = table.files_with_facts(&Default::default()).await.unwrap();
+    assert_eq!(Vec::from_iter(files.into_iter().map(|file| file.facts.unwrap().rows)), [1; 4]);
+}
+
+#[tokio::test]
+async fn it_writes_every_table_format() {
+    for format in [TableFormat::Hive, TableFormat::Bare, TableFormat::Delta] {
+        commits_in_turn(&memory(), format).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs MinIO: run `cargo xtask e2e`"]
+async fn it_writes_to_s3() {
+    for format in [TableFormat::Hive, TableFormat::Delta] {
+        commits_in_turn(&on_minio().await, format).await;
+    }
+}
+
+#[tokio::test]
+async fn it_merges_by_key() {
+    let (table, mut config) = (memory(), partitioned(Merge, "false"));
+    config.key = vec!["id".into()];
+    let mut writer = Writer::open(&table, config, WriterOptions::default()).await.unwrap();
+    for ids in [0..3, 2..5] {
+        writer.push(events(ids)).await.unwrap();
+        writer.commit().await.unwrap();
+        append_json(&table, json!([{ "id": 9 }])).await.unwrap();
+    }
+    assert_eq!(history(&table).await, [0, 1, 2, 3, 4, 9, 9]);
 }

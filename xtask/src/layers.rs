@@ -10,6 +10,16 @@ const IO: &[&str] = &["tokio", "mio", "object_store", "reqwest", "tempfile"];
 const CLOCK: &[&str] = &["iana-time-zone", "chrono/now", "chrono/clock"];
 const TERMINAL: &[&str] = &["clap*", "anyhow", "indicatif", "console"];
 
+const UNDER_THE_PIPELINE: &[&str] = &[
+    "lakeql-expr",
+    "lakeql-hive",
+    "lakeql-parquet",
+    "lakeql-partition",
+    "lakeql-read",
+    "lakeql-storage",
+    "lakeql-table",
+];
+
 struct Rule {
     package: &'static str,
     features: &'static [&'static str],
@@ -77,16 +87,20 @@ const RULES: &[Rule] = &[
     Rule {
         package: "lakeql-pipeline",
         features: ALL_FEATURES,
-        layers: &[
-            "lakeql-expr",
-            "lakeql-hive",
-            "lakeql-parquet",
-            "lakeql-partition",
-            "lakeql-read",
-            "lakeql-storage",
-            "lakeql-table",
-        ],
-        banned: &[TERMINAL],
+        layers: UNDER_THE_PIPELINE,
+        banned: &[TERMINAL, &["serde_json/preserve_order"]],
+    },
+    Rule {
+        package: "lakeql-pipeline",
+        features: DEFAULT_FEATURES,
+        layers: UNDER_THE_PIPELINE,
+        banned: &[&["lakeql-table/delta", "bzip2", "lzma-rust2", "zip", "reqwest", "rustls"]],
+    },
+    Rule {
+        package: "lakeql-pipeline",
+        features: &["--no-default-features", "--features=azure,delta,gcs,s3,trino"],
+        layers: UNDER_THE_PIPELINE,
+        banned: &[&["rustls/ring", "rustls/aws_lc_rs"]],
     },
 ];
 

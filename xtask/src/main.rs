@@ -1,10 +1,12 @@
 //! The project's chores, run as `cargo xtask TASK`.
 
+mod api;
 mod bench;
 mod dist;
 mod docs;
 mod e2e;
 mod imports;
+mod items;
 mod layers;
 mod modules;
 mod proptest;
@@ -21,6 +23,7 @@ Usage: cargo xtask TASK
   proptest [--seed N] [--cases N] [--package P]
                                Run the tests with more cases, and a new seed unless one is given
   layers                       Check what each crate may depend on, and that it has no import cycle
+  api [--update]               Check each library's public-api.txt against its sources, or rewrite it
   docs                         Build the API docs, and check the links in the Markdown pages
   dist [--dev]                 Build the wheel into target/dist, and try it in a new environment
   dist --sources               Try the command as built from the packaged crates and from a git URL
@@ -38,6 +41,8 @@ fn main() -> ExitCode {
     let outcome = match args.as_slice() {
         ["proptest", args @ ..] => proptest::run(args),
         ["layers"] => layers::run().and_then(|()| modules::run()),
+        ["api"] => api::run(false),
+        ["api", "--update"] => api::run(true),
         ["docs"] => docs::run(),
         ["dist", args @ ..] => dist::run(args),
         ["e2e", args @ ..] => e2e::run(args),

@@ -74,9 +74,9 @@ impl Failure {
                 format!("{message}\n  `lakeql show` lists the loads that committed"),
             ),
             Self::Pipeline(error) => match error.effect() {
-                Effect::Unchanged => (1, error.kind(), with_advice(error)),
                 Effect::Misconfigured => (2, error.kind(), with_advice(error)),
                 Effect::Committed => (3, error.kind(), with_advice(error)),
+                _ => (1, error.kind(), with_advice(error)),
             },
         };
         if !matches!(self, Self::Arguments(_)) {

@@ -12,11 +12,9 @@ use crate::config_file::{ConfigFile, read_json};
 use crate::failure::{Failure, usage};
 
 pub(crate) fn storage(common: &Common, file: &ConfigFile) -> StorageConfig {
-    StorageConfig {
-        endpoint: common.endpoint.clone(),
-        region: common.region.clone(),
-        ..file.storage.clone()
-    }
+    let mut storage = file.storage.clone();
+    (storage.endpoint, storage.region) = (common.endpoint.clone(), common.region.clone());
+    storage
 }
 
 pub(crate) async fn table(

@@ -48,6 +48,7 @@ pub struct LiveColumn {
 
 /// What becomes of the columns and struct fields that a catalog has and a definition lacks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ExtraColumns {
     /// They stay, so that a writer with an older definition does not hide what a newer one added.
     Keep,

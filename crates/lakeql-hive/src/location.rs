@@ -2,6 +2,7 @@ use crate::definition_error::DefinitionError;
 
 /// How a catalog spells S3 locations.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum S3Scheme {
     /// `s3a://`, which Trino, Spark and Hive all read.
     #[default]

@@ -40,8 +40,9 @@ impl FooterWriter {
         let geo = GeoMetadata::new(geo.as_deref(), &output.schema, output.geometry);
 
         // Arrow's readers take a schema's metadata from the keys, but a field's only from here.
-        if output.schema.flattened_fields().iter().any(|field| !field.metadata().is_empty()) {
-            let fields = Schema::new(output.schema.fields().clone());
+        let fields =
+            Schema::new(output.described_fields.as_ref().unwrap_or(output.schema.fields()).clone());
+        if fields.flattened_fields().iter().any(|field| !field.metadata().is_empty()) {
             let mut whole = fields.with_metadata(metadata.clone());
             if let Some(geo) = &geo {
                 whole.metadata.insert(GeoMetadata::KEY.to_owned(), geo.for_file(None));

@@ -1,7 +1,7 @@
 //! The description of a set of files, and what it asks of the batches that fill them.
 
 use arrow_array::{Array, ArrayRef};
-use arrow_schema::{DataType, Field, SchemaRef, TimeUnit};
+use arrow_schema::{DataType, Field, Fields, SchemaRef, TimeUnit};
 
 use crate::error::{Error, Result};
 use crate::settings::{Compression, ParquetOptions, ParquetVersion};
@@ -16,6 +16,8 @@ pub struct Output {
     /// `Decimal128`, `Date32`, `Timestamp` finer than seconds, `Utf8`, `Binary`, and `Struct`,
     /// `List` and `Map` of these.
     pub schema: SchemaRef,
+    /// The same columns as Arrow's readers are to see them, where the batches lack their metadata.
+    pub described_fields: Option<Fields>,
     /// The scalar columns, by index, that each partition is sorted by: ascending, with nulls last.
     /// Rows that are equal in them keep their order.
     pub sort_by: Vec<usize>,
@@ -38,6 +40,7 @@ impl Output {
     pub fn new(schema: impl Into<SchemaRef>) -> Self {
         Self {
             schema: schema.into(),
+            described_fields: None,
             sort_by: Vec::new(),
             geometry: None,
             compression: Compression::default(),

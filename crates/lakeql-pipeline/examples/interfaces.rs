@@ -1,7 +1,7 @@
 //! Times the library's interfaces, for `cargo xtask bench --library`.
 //!
-//! `interfaces batches FILE OUT`, `interfaces records ROWS OUT`, `interfaces small-calls CALLS OUT` and
-//! `interfaces paths ROWS` each print the seconds taken, without the time to prepare the input.
+//! `interfaces batches FILE OUT`, `interfaces records ROWS OUT`, `interfaces small-calls CALLS OUT`,
+//! `interfaces small-commits COMMITS OUT` and `interfaces paths ROWS` each print the seconds taken, without the time to prepare the input.
 
 use std::error::Error;
 use std::fs::File;
@@ -10,12 +10,14 @@ use std::time::Instant;
 use lakeql_pipeline::chrono::{DateTime, Utc};
 use lakeql_pipeline::partition::{Partitioner, PartitioningConfig};
 use lakeql_pipeline::read::parquet::arrow::arrow_reader::ParquetRecordBatchReader;
-use lakeql_pipeline::{Input, LoadStrategy, Table, WriteConfig, execute_write_pipeline};
-use serde::Serialize;
+use lakeql_pipeline::{
+    Input, LoadStrategy, Table, WriteConfig, Writer, WriterOptions, execute_write_pipeline,
+};
+use serde::{Deserialize, Serialize};
 
 const BY_MONTH: &str = "ts:year/ts:month";
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 struct Sale {
     id: u64,
     ts: DateTime<Utc>,
@@ -52,6 +54,18 @@ async fn time_loads(inputs: Vec<Input>, out: &str) -> Result<f64, Box<dyn Error>
     Ok(start.elapsed().as_secs_f64())
 }
 
+async fn time_commits(inputs: Vec<Input>, out: &str) -> Result<f64, Box<dyn Error>> {
+    let start = Instant::now();
+    let config = WriteConfig::new(LoadStrategy::Append).partitioning(BY_MONTH)?;
+    let mut writer =
+        Writer::open(&Table::open(out).await?, config, WriterOptions::default()).await?;
+    for input in inputs {
+        writer.push(input).await?;
+        writer.commit().await?;
+    }
+    Ok(start.elapsed().as_secs_f64())
+}
+
 fn time_paths(rows: u64) -> Result<f64, Box<dyn Error>> {
     let records =
         (0..rows).map(|id| serde_json::to_value(sale(id))).collect::<Result<Vec<_>, _>>()?;
@@ -67,27 +81,19 @@ fn time_paths(rows: u64) -> Result<f64, Box<dyn Error>> {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let sales = |ids: std::ops::Range<u64>| Input::records(ids.map(sale).collect::<Vec<_>>());
-    let seconds =
-        match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["batches", file, out] => {
-                let batches = ParquetRecordBatchReader::try_new(File::open(file)?, 65_536)?;
-                time_loads(vec![Input::batches(batches.collect::<Result<_, _>>()?)], out).await?
-            }
-            ["records", rows, out] => time_loads(vec![sales(0..rows.parse()?)], out).await?,
-            ["small-calls", calls, out] => {
-                time_loads(
-                    (0..calls.parse()?).map(|call: u64| sales(call * 10..call * 10 + 10)).collect(),
-                    out,
-                )
-                .await?
-            }
-            ["paths", rows] => time_paths(rows.parse()?)?,
-            _ => return Err(
-                "expected batches FILE OUT, records ROWS OUT, small-calls CALLS OUT or paths ROWS"
-                    .into(),
-            ),
-        };
+    let sales = |ids: std::ops::Range<u64>| Input::typed(Vec::from_iter(ids.map(sale)));
+    let tens = |count: u64| Vec::from_iter((0..count).map(|call| sales(call * 10..call * 10 + 10)));
+    let seconds = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["batches", file, out] => {
+            let batches = ParquetRecordBatchReader::try_new(File::open(file)?, 65_536)?;
+            time_loads(vec![Input::batches(batches.collect::<Result<_, _>>()?)], out).await?
+        }
+        ["records", rows, out] => time_loads(vec![sales(0..rows.parse()?)], out).await?,
+        ["small-calls", calls, out] => time_loads(tens(calls.parse()?), out).await?,
+        ["small-commits", commits, out] => time_commits(tens(commits.parse()?), out).await?,
+        ["paths", rows] => time_paths(rows.parse()?)?,
+        _ => return Err("see the top of interfaces.rs for the arguments".into()),
+    };
     println!("{seconds}");
     Ok(())
 }

@@ -33,6 +33,11 @@
 //! |---|---|
 //! | Load files, Arrow batches or `Serialize` records | [`execute_write_pipeline`], [`Input`] |
 //! | Change or remove rows | [`LoadStrategy::Merge`], [`Table::delete`] |
+//! | Let a struct's Rust type decide the columns | [`Input::typed`], [`record_schema`] |
+//! | Take records as they come, and resume after a crash | [`Writer`] |
+//! | Use your own store or credentials | [`Table::on_object_store`], [`Table::open_with`] |
+//! | Decide whether to try again | [`PipelineError::is_transient`], [`PipelineError::effect`] |
+//! | Read its files | [`Table::schema`], [`Table::layout`], [`Table::files_with_facts`] |
 //! | Load from many machines | [`Table::stage`], [`Table::commit`] |
 //! | Make a table queryable | [`Catalog`], [`Table::register`] |
 //! | Look at a table | [`Table::describe`], [`Table::files`], [`Table::log`] |
@@ -40,8 +45,14 @@
 //!
 //! # Features
 //!
-//! None is on by default. `s3`, `aws-profile`, `azure` and `gcs` add object stores, and `trino`
-//! adds the Trino client.
+//! | Feature | Adds |
+//! |---|---|
+//! | `s3`, `aws-profile`, `azure`, `gcs` | Object stores by their URLs |
+//! | `delta` | Delta tables |
+//! | `trino`, `glue` | Catalogs |
+//! | `bzip2`, `xz`, `zip` | Inputs in these compressions |
+//! | `conformance` | The tests for a storage backend |
+//! | `ring` (default) | ring as their TLS provider, unless the program has installed one |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -86,7 +97,10 @@ pub use error::{AdoptionProblem, Effect, InvalidSetting, PipelineError, Refusal}
 pub use facts::UnreadableFile;
 pub use input::Input;
 pub use lakeql_parquet::{Compression, ParquetOptions, ParquetVersion};
-pub use lakeql_table::{ColumnNames, Outdated, Recovery, Rules, TableError, TableFormat};
+pub use lakeql_table::{
+    ColumnFacts, ColumnNames, DataFile, FileFacts, Outdated, Recovery, Rules, TableError,
+    TableFormat,
+};
 pub use limit::Limit;
 pub use remedy::{Note, Remedy, Setting, Upkeep};
 pub use report::{ColumnInfo, Rename, WriteReport};

@@ -139,6 +139,7 @@ impl fmt::Display for Remedy {
 ///
 /// It displays and serializes as its text, followed by its remedies.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Note {
     /// What was found or assumed.
     pub text: String,

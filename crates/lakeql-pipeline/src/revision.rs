@@ -139,6 +139,7 @@ impl Try {
                 && (planner.needs_sample() || reader.fields().is_empty()),
             sample,
             geo: reader.geo_metadata(),
+            annotations: reader.annotations().clone(),
             drifted: input.drifted.clone(),
         };
         let planned = planner.read_as(&columns).and_then(|read_as| {
@@ -151,6 +152,10 @@ impl Try {
             Ok(None) => Err(Revision::Retyped(reader.into())),
             // The footers of the other files tell which columns they have, and so which to skip.
             Ok(Some(plan)) if may_show_more && self.projection(&plan, &reader).is_some() => {
+                Err(Revision::Unseen(reader.into()))
+            }
+            // They also tell which of the first file's metadata holds for all.
+            Ok(Some(_)) if may_show_more && !columns.annotations.of_schema().is_empty() => {
                 Err(Revision::Unseen(reader.into()))
             }
             Ok(Some(plan)) => Ok((plan, reader)),

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use lakeql_storage::{StorageConfig, StorageOperations};
+use lakeql_storage::object_store::ObjectStore;
+use lakeql_storage::{ObjectStorage, StorageConfig, StorageOperations};
 use lakeql_table::{Access, OpenTable, Staging};
 
 use crate::error::{InvalidSetting, PipelineError, Refusal};
@@ -15,14 +16,27 @@ pub struct Table {
 }
 
 impl Table {
-    /// The table at the root of a store.
+    /// The table at the root of a store. With the feature `conformance`, `storage::conformance`
+    /// tests a store of your own.
     pub fn new(storage: Arc<dyn StorageOperations>) -> Self {
         Self { storage, feed: None }
     }
 
     /// The table at a path or a URL, with credentials from the environment.
     pub async fn open(location: &str) -> Result<Self, PipelineError> {
-        Ok(Self::new(StorageConfig::default().open(Some(location)).await?))
+        Self::open_with(location, &StorageConfig::default()).await
+    }
+
+    /// As [`open`](Self::open), with an endpoint, a region or
+    /// [credentials](lakeql_storage::Credentials) that are given in code.
+    pub async fn open_with(location: &str, config: &StorageConfig) -> Result<Self, PipelineError> {
+        Ok(Self::new(config.open(Some(location)).await?))
+    }
+
+    /// The table at `url`, on a client of the `object_store` crate for that URL's bucket. The
+    /// client's own credentials and retries apply; see [`ObjectStorage::new`].
+    pub fn on_object_store(store: Arc<dyn ObjectStore>, url: &str) -> Result<Self, PipelineError> {
+        Ok(Self::new(Arc::new(ObjectStorage::new(store, url)?)))
     }
 
     /// The versioned feed `parquet/<name>_v<N>/` under this root, with a log and load ids of its own.

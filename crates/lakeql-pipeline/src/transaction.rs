@@ -92,16 +92,14 @@ impl CommitSettings {
     /// A retry of a load that has committed must not claim that nothing has changed.
     async fn explain(&self, table: &Table, error: PipelineError) -> PipelineError {
         let is_about_state = matches!(error, PipelineError::Storage(_) | PipelineError::Table(_));
-        if is_about_state
-            && self.load_id.is_some()
-            && self
-                .open(table, Access::Read)
-                .await
-                .is_ok_and(|state| state.head.earlier_load.is_some())
-        {
-            return PipelineError::PublishPending(Box::new(error));
+        if !is_about_state || self.load_id.is_none() || error.effect() == Effect::Misconfigured {
+            return error;
         }
-        error
+        match self.open(table, Access::Read).await.map(|state| state.head.earlier_load) {
+            Ok(Some(_)) => PipelineError::PublishPending(Box::new(error)),
+            Err(_) if error.kind() != "refused" => PipelineError::StateUnknown(Box::new(error)),
+            _ => error,
+        }
     }
 }
 

@@ -64,6 +64,7 @@ pub use source::live::{LiveStream, Piece};
 pub use source::{RangeRead, Source};
 pub use strings::into_strings;
 pub use text::piece::TextPiece;
+pub use typed::annotations::Annotations;
 pub use typed::convert::convert;
 pub use typed::geo::is_same_geometry;
 pub use typed::parquet::footer_fields;

@@ -14,6 +14,7 @@ use crate::remedy::Note;
 use crate::shape::Shape;
 use crate::source::{Content, Source};
 use crate::spellings::Spellings;
+use crate::typed::annotations::Annotations;
 use crate::typed::geo::Geometries;
 use crate::types::TypeOrigin;
 
@@ -40,6 +41,7 @@ pub(crate) struct Seen {
     pub(crate) typing: Typing,
     pub(crate) has_compression: bool,
     pub(crate) geometries: Geometries,
+    pub(crate) annotations: Annotations,
 }
 
 /// How much an input says about its own types. Of several sources, the later variant counts.
@@ -109,6 +111,11 @@ impl Reader {
     pub fn set_reading(&mut self, path: &[String], reading: &str) -> Result<(), ReadError> {
         let is_known = self.shape.at(path).innermost_item().hints.recall(reading);
         if is_known { Ok(()) } else { Err(OptionError::Reading(reading.to_owned()).into()) }
+    }
+
+    /// The Arrow metadata of the sources read so far.
+    pub fn annotations(&self) -> &Annotations {
+        &self.seen.annotations
     }
 
     /// The GeoParquet metadata of the sources read so far, for the columns that are read. It has each

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Which credentials an S3 location uses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum StorageType {
     /// The `AWS_*` variables, then a profile, then the role of the container or the instance.
     S3,
@@ -16,6 +17,7 @@ pub enum StorageType {
 /// environment.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
 pub struct StorageConfig {
     /// Spelled `type` in a file. The default is [`StorageType::S3`].
     #[serde(rename = "type")]

@@ -12,6 +12,7 @@ use unicode_normalization::char::is_combining_mark;
 /// How column names are cleaned.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ColumnNames {
     /// `Order Date` becomes `order_date`, and `userID` becomes `userid`.
     #[default]

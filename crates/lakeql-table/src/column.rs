@@ -1,5 +1,6 @@
 //! A table's columns and their types.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -23,6 +24,9 @@ pub struct Column {
     /// What GeoParquet says of a column of geometries: its encoding and its reference system.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub geometry: Option<serde_json::Value>,
+    /// The metadata of its Arrow field, such as a unit.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metadata: BTreeMap<String, String>,
 }
 
 /// The type of a [`Column`].
@@ -43,21 +47,67 @@ pub enum Kind {
 impl Column {
     /// A column that has the same name in the input and in the table.
     pub fn new(name: &str, kind: Kind) -> Self {
-        Self { name: name.to_owned(), source: name.to_owned(), kind, reading: None, geometry: None }
+        Self {
+            name: name.to_owned(),
+            source: name.to_owned(),
+            kind,
+            reading: None,
+            geometry: None,
+            metadata: BTreeMap::new(),
+        }
     }
 
     /// The same column in another type.
     #[must_use]
     pub fn with_kind(&self, kind: Kind) -> Self {
-        let Self { name, source, reading, geometry, .. } = self;
-        let (reading, geometry) = (reading.clone(), geometry.clone());
-        Self { name: name.clone(), source: source.clone(), kind, reading, geometry }
+        Self {
+            name: self.name.clone(),
+            source: self.source.clone(),
+            kind,
+            reading: self.reading.clone(),
+            geometry: self.geometry.clone(),
+            metadata: self.metadata.clone(),
+        }
+    }
+
+    /// Its metadata, with the keys and values of a later load's column.
+    pub fn metadata_with(&self, later: &Self) -> BTreeMap<String, String> {
+        self.metadata.clone().into_iter().chain(later.metadata.clone()).collect()
     }
 }
 
 /// The columns as files hold them. See [`Kind::stored_type`].
 pub fn stored_fields(columns: &[Column]) -> Fields {
     fields_with(columns, &DataType::Utf8)
+}
+
+/// The columns for other programs: as [`stored_fields`], with their metadata, and with decimals in
+/// the one width that every Arrow library knows.
+pub fn described_fields(columns: &[Column]) -> Fields {
+    describe(&stored_fields(columns), columns)
+}
+
+fn describe(fields: &Fields, columns: &[Column]) -> Fields {
+    fn retyped(field: &Field, members: &[Column]) -> Field {
+        field.clone().with_data_type(match field.data_type() {
+            &DataType::Decimal64(precision, scale) => DataType::Decimal128(precision, scale),
+            DataType::Struct(fields) => DataType::Struct(describe(fields, members)),
+            DataType::List(item) => DataType::List(Arc::new(retyped(item, members))),
+            DataType::Map(entries, is_sorted)
+                if let DataType::Struct(pair) = entries.data_type() =>
+            {
+                let pair = Fields::from_iter(pair.iter().map(|part| retyped(part, members)));
+                DataType::Map(Arc::new(Field::new_struct(entries.name(), pair, false)), *is_sorted)
+            }
+            other => other.clone(),
+        })
+    }
+    let pairs = fields.iter().zip(columns);
+    pairs
+        .map(|(field, column)| {
+            retyped(field, column.kind.members()).with_metadata(column.metadata.clone())
+        })
+        .collect()
 }
 
 fn fields_with(columns: &[Column], untyped: &DataType) -> Fields {

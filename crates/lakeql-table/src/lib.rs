@@ -52,7 +52,7 @@ mod staging;
 
 pub use change::{Change, DatasetChange, Marks, NewFile, Replaces};
 pub use cleaning::{ColumnNames, MOVED_ASIDE, unique_name};
-pub use column::{Column, Kind, stored_fields};
+pub use column::{Column, Kind, described_fields, stored_fields};
 pub use commit::{Backoff, Outcome, Outdated, check_dependencies, combine_shares, commit, preview};
 pub use dataset::{Dataset, Partitioning, Role, SavedExpression, SchemaChange, key_column};
 pub use definition::{Definition, Rules, TableFormat};

@@ -16,6 +16,7 @@ pub fn joined(known: &[Column], other: &[Column]) -> Vec<Column> {
         Some(other) => Column {
             reading: column.reading.clone().or_else(|| other.reading.clone()),
             geometry: column.geometry.clone().or_else(|| other.geometry.clone()),
+            metadata: column.metadata_with(other),
             ..column.with_kind(joined_kind(&column.kind, &other.kind))
         },
         None => column.clone(),

@@ -34,6 +34,7 @@ pub struct SchemeConfig {
 /// The options of a [`SchemeConfig`]. Numbers and booleans may also be written as text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
 pub struct SchemeOptions {
     /// The Java date pattern of the `datetime` scheme, with `/` between directories.
     pub datetime_format: Option<String>,

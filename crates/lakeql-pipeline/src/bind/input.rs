@@ -3,7 +3,7 @@
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 use lakeql_partition::Tz;
-use lakeql_read::{ColumnType, ReadError, Reader, TypeOrigin, Typing};
+use lakeql_read::{Annotations, ColumnType, ReadError, Reader, TypeOrigin, Typing};
 
 /// What the places of an input's files say about it.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +31,7 @@ pub(crate) struct InputColumns {
     pub(crate) sample: Option<RecordBatch>,
     /// The GeoParquet metadata of its files.
     pub(crate) geo: Option<serde_json::Value>,
+    pub(crate) annotations: Annotations,
     /// The paths at which a value has failed to fit the table's type.
     pub(crate) drifted: Vec<Vec<String>>,
 }

@@ -9,6 +9,7 @@ use lakeql_table::{
     TableFormat, columns_along, key_column, unique_name,
 };
 
+use super::arrays::Pick;
 use super::constraints::Constraints;
 use super::derive::Derived;
 use super::destination::Destination;
@@ -153,6 +154,7 @@ impl<'a> Binder<'a> {
             column.kind = Kind::Scalar(DataType::Binary);
         }
         self.describe_geometries(&mut input, &stored);
+        self.annotate(&mut input, &stored.picks, &[]);
         if destination.schema_change != SchemaChange::Replace {
             geometry::check_same(known, &input)?;
         }
@@ -173,6 +175,8 @@ impl<'a> Binder<'a> {
         let find =
             |name: &str, setting| self.column_for_files(name, setting, &stored, &change.dataset);
         output::configure(output, &resolved.rules.sort_by, &request.config.files.parquet, &find)?;
+        // What the settings give comes later, and so wins.
+        output.options.metadata.splice(0..0, resolved.input.annotations.of_schema());
         Ok((target, stored))
     }
 
@@ -183,6 +187,21 @@ impl<'a> Binder<'a> {
             let id = ColumnId(vec![pick.place]);
             let description = geometry::description(geo, &scope.column(&id).source);
             column.geometry = description.filter(|_| !self.derived.writes(&id));
+        }
+    }
+
+    /// Gives the stored `columns` the metadata of the input's fields, unless the load replaces their
+    /// values. `parents` are the places of the structs around them.
+    fn annotate(&self, columns: &mut [Column], picks: &[Pick], parents: &[usize]) {
+        for (column, pick) in columns.iter_mut().zip(picks) {
+            let id = ColumnId([parents, &[pick.place]].concat());
+            let source =
+                |depth| self.derived.scope.column(&ColumnId(id.0[..depth].to_vec())).source.clone();
+            if !self.derived.writes(&id) {
+                let path = Vec::from_iter((1..=id.0.len()).map(source));
+                column.metadata = self.resolved.input.annotations.of_field(&path);
+            }
+            self.annotate(column.kind.members_mut(), &pick.members, &id.0);
         }
     }
 

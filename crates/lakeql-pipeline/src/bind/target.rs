@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use lakeql_parquet::Output;
 use lakeql_partition::{PartitionPath, Partitioner, geometries_to_wkb};
 use lakeql_read::RowFault;
-use lakeql_table::{Column, DatasetChange, stored_fields};
+use lakeql_table::{Column, DatasetChange, described_fields, stored_fields};
 
 use super::arrays::{Pick, batch_of, nested, picked};
 use super::constraints::Constraints;
@@ -93,6 +93,7 @@ impl Target {
         ));
         output.geometry = geometry.and_then(|name| in_files.index_of(name).ok());
         let geo = geometry::metadata(&dataset.columns).map(|geo| (geometry::KEY.to_owned(), geo));
+        output.described_fields = Some(described_fields(&dataset.stored_columns()));
         output.schema = Arc::new(in_files.with_metadata(Metadata::from_iter(geo)));
         let geometry = geometry.and_then(|name| Some(fields.find(name)?.0));
         let constraints = Constraints::default();

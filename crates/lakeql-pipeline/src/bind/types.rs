@@ -114,6 +114,7 @@ impl TypeRule {
                 Some(own) => Some(Column {
                     reading: own.reading.clone().or_else(|| column.reading.clone()),
                     geometry: column.geometry.clone().or_else(|| own.geometry.clone()),
+                    metadata: column.metadata_with(own),
                     ..column.with_kind(self.kind(
                         &column.kind,
                         &own.kind,

@@ -136,6 +136,9 @@ pub enum PipelineError {
     /// The load is complete, and the catalog does not show it yet.
     #[error("data committed, catalog pending ({0})")]
     CatalogPending(#[source] Box<PipelineError>),
+    /// The table's state cannot be read, so it is not known whether it has the load id.
+    #[error(transparent)]
+    StateUnknown(Box<PipelineError>),
     /// A stream has failed after some of its records were committed.
     #[error("after {records} earlier record(s) were committed: {cause}")]
     PartlyLoaded {
@@ -155,6 +158,7 @@ pub enum PipelineError {
 
 /// What a failed operation has done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Effect {
     /// Nothing: it was asked wrongly.
     Misconfigured,
@@ -162,6 +166,8 @@ pub enum Effect {
     Unchanged,
     /// It has, or may have, committed. Repeating it without a load id can double the data.
     Committed,
+    /// Nothing, but an earlier call with the same load id may have committed.
+    Unknown,
 }
 
 impl PipelineError {
@@ -176,6 +182,7 @@ impl PipelineError {
             | Self::PublishPending(_)
             | Self::CatalogPending(_)
             | Self::PartlyLoaded { .. } => Effect::Committed,
+            Self::StateUnknown(_) => Effect::Unknown,
             _ => Effect::Unchanged,
         }
     }
@@ -196,6 +203,7 @@ impl PipelineError {
             Self::Catalog(error) => error.is_transient(),
             Self::OutcomeUnknown(cause)
             | Self::PublishPending(cause)
+            | Self::StateUnknown(cause)
             | Self::PartlyLoaded { cause, .. }
             | Self::CatalogPending(cause) => cause.is_transient(),
             _ => false,
@@ -221,7 +229,7 @@ impl PipelineError {
             Self::Storage(_) | Self::Rejects { .. } | Self::Temporary(_) => "storage",
             Self::Catalog(_) => "catalog",
             Self::Cancelled | Self::WriterEnded => "cancelled",
-            Self::PartlyLoaded { cause, .. } => cause.kind(),
+            Self::StateUnknown(cause) | Self::PartlyLoaded { cause, .. } => cause.kind(),
             Self::OutcomeUnknown(_) => "outcome_unknown",
             Self::PublishPending(_) => "publish_pending",
             Self::CatalogPending(_) => "catalog_pending",
@@ -248,7 +256,7 @@ impl PipelineError {
                 Setting::MaxPartitions.with("N", "raise the limit"),
             ],
             Self::Empty => vec![Setting::AllowEmpty.to("if that is meant, allow it")],
-            Self::PartlyLoaded { cause, .. } => cause.remedies(),
+            Self::StateUnknown(cause) | Self::PartlyLoaded { cause, .. } => cause.remedies(),
             Self::Conflict(Outdated::BookmarkMoved(_)) => vec![Remedy::Other(
                 "let only one writer read that source, from the bookmark's new value",
             )],

@@ -36,7 +36,7 @@ impl Extractor {
                 Place::Stored(root, members) => {
                     let place = columns.iter().position(|own| own.name == root.name);
                     let place = place.unwrap_or_else(|| {
-                        columns.push(root.clone());
+                        columns.push(Column::clone(root));
                         columns.len() - 1
                     });
                     extracts.push(Extract::Stored([&[place], &members[..]].concat()));

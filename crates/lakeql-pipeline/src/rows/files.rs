@@ -180,7 +180,7 @@ impl Sieve for Without {
 
 fn has_same_type(in_file: Option<&Fields>, lookup: &Lookup) -> bool {
     let Place::Stored(root, members) = &lookup.place else { return false };
-    let (mut column, mut field) = (root, in_file.and_then(|fields| fields.find(&root.name)));
+    let (mut column, mut field) = (&**root, in_file.and_then(|fields| fields.find(&root.name)));
     for &place in members {
         column = &column.kind.members()[place];
         field = field.and_then(|(_, parent)| match parent.data_type() {

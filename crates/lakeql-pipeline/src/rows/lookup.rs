@@ -23,7 +23,7 @@ pub(super) struct Lookup {
 #[derive(Clone)]
 pub(super) enum Place {
     /// In the files: a top-level column, and the places of the struct fields within it.
-    Stored(Column, Vec<usize>),
+    Stored(Box<Column>, Vec<usize>),
     /// In the name of the directory at this level.
     Directory(usize),
     /// In the directory that the row would have in another dataset.
@@ -50,7 +50,7 @@ impl Lookup {
         let segment = layout.segments().iter().find(|own| key_column(own) == Some(&path[0].name));
         let place = match segment.and_then(|segment| level_of(layout, segment.key.as_deref()?)) {
             Some(level) => Place::Directory(level),
-            None => Place::Stored(path[0].clone(), places[1..].to_vec()),
+            None => Place::Stored(Box::new(path[0].clone()), places[1..].to_vec()),
         };
         Self { name, data_type: path[path.len() - 1].kind.stored_type(), place }
     }

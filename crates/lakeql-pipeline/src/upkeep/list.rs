@@ -1,10 +1,11 @@
 //! Which files a table has.
 
 use lakeql_partition::{Filter, Tz};
-use lakeql_table::{Access, OpenTable, Selection, Staging};
+use lakeql_table::{Access, DataFile, OpenTable, Selection, Staging};
 
 use super::prune::{filtered, pruner};
 use crate::error::PipelineError;
+use crate::facts::describe_the_rest;
 use crate::table::Table;
 
 impl Table {
@@ -22,6 +23,23 @@ impl Table {
             paths.extend(partitions.into_values().flatten().map(|file| file.info.path));
         }
         Ok(paths)
+    }
+
+    /// As [`files`](Self::files), with each one's size and [facts](DataFile::facts): its rows and
+    /// the ranges of its columns. Only files that the log does not know are opened, and one whose
+    /// footer cannot be read has no facts.
+    pub async fn files_with_facts(&self, filter: &Filter) -> Result<Vec<DataFile>, PipelineError> {
+        let OpenTable { log, head, .. } = self.existing(Access::Read).await?;
+        let mut files = Vec::new();
+        for dataset in filtered(&head.definition, filter) {
+            let pruner = pruner(dataset, filter)?;
+            let selection = pruner.as_ref().map_or(Selection::All, Selection::Matching);
+            let mut found =
+                log.inventory(&head, Access::Read, dataset, selection).await?.partitions;
+            describe_the_rest(&*self.storage, &mut found).await?;
+            files.extend(found.into_values().flatten());
+        }
+        Ok(files)
     }
 
     /// The table's zone, in which a time without an offset is meant.

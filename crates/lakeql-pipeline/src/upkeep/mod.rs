@@ -7,6 +7,7 @@ mod list;
 mod prune;
 mod recover;
 mod show;
+mod structure;
 
 pub use check::Findings;
 pub use compact::CompactOptions;

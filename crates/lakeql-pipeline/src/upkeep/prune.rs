@@ -25,8 +25,12 @@ pub(super) fn pruner(dataset: &Dataset, filter: &Filter) -> Result<Option<Pruner
     if is_empty(filter) || dataset.role == Role::Snapshot {
         return Ok(None);
     }
+    pruner_for(dataset, filter).map(Some)
+}
+
+pub(super) fn pruner_for(dataset: &Dataset, filter: &Filter) -> Result<Pruner, PipelineError> {
     let pruner = dataset.layout().pruner(filter, dataset.partitioning.time_zone)?;
-    Ok(Some(timeless_keys(dataset).into_iter().fold(pruner, Pruner::without_time_of)))
+    Ok(timeless_keys(dataset).into_iter().fold(pruner, Pruner::without_time_of))
 }
 
 /// The keys whose values may look like dates, and are not the time that a range is about.

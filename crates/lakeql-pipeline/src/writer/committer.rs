@@ -177,7 +177,7 @@ impl Committer {
                         Transaction::open(table, settings, run).await?
                     }
                 };
-                let report = transaction.execute(&mut part).await?;
+                let report = Box::pin(transaction.execute(&mut part)).await?;
                 transaction.format =
                     transaction.format.or(transaction.log.format(&transaction.head));
                 Ok((transaction, report))
@@ -218,12 +218,20 @@ struct Part {
 
 impl Operation for Part {
     async fn prepare(&mut self, transaction: &Transaction) -> Result<Proposal, PipelineError> {
-        let mut proposal = self.load.prepare(transaction).await?;
+        // Without optimization, each future around this large one would copy it on the stack.
+        let mut proposal = Box::pin(self.load.prepare(transaction)).await?;
         proposal
             .change
             .iter_mut()
             .for_each(|change| change.marks.follows.clone_from(&self.follows));
         Ok(proposal)
+    }
+
+    async fn is_unaffected_by_new_files(
+        &mut self,
+        transaction: &Transaction,
+    ) -> Result<bool, PipelineError> {
+        Box::pin(self.load.is_unaffected_by_new_files(transaction)).await
     }
 
     fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError> {

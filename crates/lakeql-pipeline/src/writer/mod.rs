@@ -6,6 +6,7 @@ mod options;
 mod stream;
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::fmt;
 use std::pin::pin;
 
@@ -113,8 +114,14 @@ impl Writer {
         self.state.send_modify(|state| state.reply = Some(reply));
         match self.unless_failed(report).await? {
             Ok(report) => Ok(report),
-            Err(_) => self.unless_failed(std::future::pending()).await,
+            Err(_) => Err(self.failed().await),
         }
+    }
+
+    /// Waits until a commit fails, for a service that is idle and must still learn of it.
+    pub async fn failed(&mut self) -> PipelineError {
+        let Err(error) = self.unless_failed(std::future::pending::<Infallible>()).await;
+        error
     }
 
     /// Commits what is held, and ends the writer.

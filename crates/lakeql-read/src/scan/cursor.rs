@@ -173,6 +173,10 @@ impl Cursor {
                 ReadError::format(&source.name, why)
             })?;
         }
+        self.seen.annotations.add_schema(&stream.metadata);
+        for (name, field) in names.iter().zip(&stream.stored) {
+            name.iter().for_each(|name| self.seen.annotations.add_field(&[], name, field));
+        }
         stream.select(names, &reader.shape, &mut self.seen.notes)?;
         Ok(Stream::Typed(Box::new(stream)))
     }

@@ -1,5 +1,6 @@
 //! Inputs that bring their own types: Parquet, Arrow IPC and Arrow batches.
 
+pub(crate) mod annotations;
 mod calendar;
 pub(crate) mod chunk;
 pub(crate) mod convert;

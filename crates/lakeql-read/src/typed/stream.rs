@@ -25,7 +25,7 @@ use crate::types::storable;
 pub(crate) struct TypedStream {
     file: String,
     /// The columns as the batches name them, and as they are read.
-    stored: Fields,
+    pub(crate) stored: Fields,
     fields: Fields,
     /// The index in `stored` of each of `fields`.
     columns: Vec<usize>,

@@ -23,7 +23,8 @@ async fn every_spelling_of_a_directory_has_one_url() {
 #[tokio::test]
 async fn bad_locations_are_configuration_errors() {
     // With no endpoint, this could not open a bucket even if a location were wrongly accepted.
-    let config = StorageConfig { kind: Some(StorageType::Minio), ..StorageConfig::default() };
+    let mut config = StorageConfig::default();
+    config.kind = Some(StorageType::Minio);
     for (location, remedy) in [
         (None, "`bucket`"),
         (Some(""), "empty"),

@@ -47,16 +47,14 @@ impl Server {
     /// A server that gives these replies in turn, and a store on it.
     async fn start(replies: &[Reply]) -> (Self, Arc<dyn StorageOperations>) {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let config = StorageConfig {
-            endpoint: Some(format!("http://{}", listener.local_addr().unwrap())),
-            region: Some("us-east-1".into()),
-            credentials: Some(Credentials::Aws {
-                access_key_id: "id".into(),
-                secret_access_key: "secret".into(),
-                session_token: Some("hunter2".into()),
-            }),
-            ..StorageConfig::default()
-        };
+        let mut config = StorageConfig::default();
+        config.endpoint = Some(format!("http://{}", listener.local_addr().unwrap()));
+        config.region = Some("us-east-1".into());
+        config.credentials = Some(Credentials::Aws {
+            access_key_id: "id".into(),
+            secret_access_key: "secret".into(),
+            session_token: Some("hunter2".into()),
+        });
         let script = Script { replies: replies.iter().copied().collect(), requests: Vec::new() };
         let server = Self(Arc::new(Mutex::new(script)));
         let script = Arc::clone(&server.0);

@@ -61,7 +61,8 @@ async fn azurite_conforms() {
     use crate::support::{e2e_variable, open, unique};
 
     let endpoint = Some(e2e_variable("AZURE_STORAGE_ENDPOINT"));
-    let config = StorageConfig { endpoint, ..StorageConfig::default() };
+    let mut config = StorageConfig::default();
+    config.endpoint = endpoint;
     conformance::run(&*open(&config, &format!("az://lakeql/{}", unique("conformance"))).await)
         .await;
 }

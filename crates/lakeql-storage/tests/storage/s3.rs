@@ -11,7 +11,9 @@ const AWKWARD: &[&str] = &["k=a%2Fb", "k=100%25", "k=a b+c", "k=東京", "k=#?~;
 
 fn config(kind: StorageType) -> StorageConfig {
     let endpoint = Some(e2e_variable("LAKEQL_E2E_S3_ENDPOINT"));
-    StorageConfig { kind: Some(kind), endpoint, ..StorageConfig::default() }
+    let mut config = StorageConfig::default();
+    (config.kind, config.endpoint) = (Some(kind), endpoint);
+    config
 }
 
 /// MinIO keeps an object in a directory named by its key, which gives an independent view.
@@ -30,8 +32,8 @@ async fn minio_conforms() {
 #[ignore = "needs MinIO: run `cargo xtask e2e`"]
 async fn keys_reach_the_server_as_written() {
     let base = unique("keys %2F");
-    let (bucket, base_path) = (Some("lakeql".into()), Some(format!("/{base}/")));
-    let config = StorageConfig { bucket, base_path, ..config(StorageType::Minio) };
+    let mut config = config(StorageType::Minio);
+    (config.bucket, config.base_path) = (Some("lakeql".into()), Some(format!("/{base}/")));
     let storage = config.open(None).await.unwrap();
     assert_eq!(storage.url(), format!("s3://lakeql/{base}"));
     fill(&*storage, AWKWARD).await;
@@ -112,7 +114,8 @@ async fn keys_in_code_outrank_the_environment() {
     for (secret_access_key, works) in [(secret, true), ("wrong".into(), false)] {
         let access_key_id = e2e_variable("AWS_ACCESS_KEY_ID");
         let keys = Credentials::Aws { access_key_id, secret_access_key, session_token: None };
-        let config = StorageConfig { credentials: Some(keys), ..config(StorageType::S3) };
+        let mut config = config(StorageType::S3);
+        config.credentials = Some(keys);
         let storage = open(&config, &format!("s3://lakeql/{}", unique("keys"))).await;
         assert_eq!(storage.list("").await.is_ok(), works);
     }
