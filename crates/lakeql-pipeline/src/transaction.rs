@@ -182,7 +182,8 @@ impl Transaction {
         let (mut backoff, mut count) = (Backoff::start(), 0);
         loop {
             let workspace = self.workspace.clone();
-            let round = workspace.keeping_alive(self.round(operation)).await;
+            // Without optimization, each future around a large one would copy it on the stack.
+            let round = workspace.keeping_alive(Box::pin(self.round(operation))).await;
             match &round {
                 Ok(Round::Committed(..)) => workspace.hand_over(),
                 Err(error) if error.effect() == Effect::Committed => workspace.hand_over(),
@@ -206,7 +207,7 @@ impl Transaction {
         if let Some(receipt) = self.head.earlier_load.clone() {
             return Ok(Round::AlreadyLoaded(receipt));
         }
-        let Proposal { change, report } = match operation.prepare(self).await {
+        let Proposal { change, report } = match Box::pin(operation.prepare(self)).await {
             // A rival with the same id may have used up the tickets, or replaced what is being read.
             Err(error) if self.settings.load_id.is_some() && error.kind() == "refused" => {
                 let receipt = self

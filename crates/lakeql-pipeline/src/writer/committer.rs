@@ -218,8 +218,7 @@ struct Part {
 
 impl Operation for Part {
     async fn prepare(&mut self, transaction: &Transaction) -> Result<Proposal, PipelineError> {
-        // Without optimization, each future around this large one would copy it on the stack.
-        let mut proposal = Box::pin(self.load.prepare(transaction)).await?;
+        let mut proposal = self.load.prepare(transaction).await?;
         proposal
             .change
             .iter_mut()
