@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use lakeql_pipeline::LoadStrategy::{Append, FullLoad, FullLoadAppend, OverwritePartitions};
 use lakeql_pipeline::{
-    CommitOptions, CompactOptions, Effect, Table, WriteConfig, execute_write_pipeline,
+    CommitOptions, CompactOptions, DeleteOptions, Effect, Table, WriteConfig,
+    execute_write_pipeline,
 };
 use serde_json::{Value, json};
 
@@ -236,6 +237,15 @@ async fn a_file_name_is_never_used_twice() {
             );
         }
     }
+}
+
+#[tokio::test]
+async fn the_name_of_a_deleted_file_is_not_used_again() {
+    let (table, config) = (memory(), numbered(Append, false));
+    execute_write_pipeline(rows(&[11]), &table, config.clone()).await.unwrap();
+    table.delete("id = 11".parse().unwrap(), DeleteOptions::default()).await.unwrap();
+    let report = execute_write_pipeline(rows(&[21]), &table, config).await.unwrap();
+    assert_eq!(report.files_written, ["all.parquet/2025/01/01/0002.parquet"]);
 }
 
 #[tokio::test]

@@ -57,6 +57,10 @@ pub struct Definition {
     /// What later loads apply without being told.
     #[serde(default)]
     pub rules: Rules,
+    /// No numbered file gets a lower number. A delete can remove a partition's last file, and a
+    /// stalled writer of that commit would remove a later file of the same name.
+    #[serde(default)]
+    pub first_free_number: u64,
 }
 
 /// The settings that a table applies to later loads. Columns are named as the user typed them.

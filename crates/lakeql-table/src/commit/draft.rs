@@ -17,7 +17,7 @@ pub(super) async fn draft(
     log: &dyn Log,
     head: &Head,
     change: &Change,
-    definition: Definition,
+    mut definition: Definition,
 ) -> Result<Entry, TableError> {
     let (mut added, mut removed) = (Vec::new(), BTreeSet::new());
     for part in &change.datasets {
@@ -25,7 +25,8 @@ pub(super) async fn draft(
         let replaced = existing.iter().filter(|(partition, _)| part.replaces.covers(partition));
         removed.extend(replaced.flat_map(|(_, files)| files).map(|file| file.info.path.clone()));
         removed.extend(part.removed.iter().cloned());
-        added.extend(named_files(part, &existing));
+        added.extend(named_files(part, &existing, definition.first_free_number));
+        definition.first_free_number = definition.first_free_number.max(after_vacated(part));
     }
     let mut bookmarks = head.bookmarks.clone();
     bookmarks.extend(change.marks.bookmarks.clone());
@@ -65,13 +66,21 @@ async fn existing_files(
     }
 }
 
-fn named_files(part: &DatasetChange, existing: &Partitions) -> Vec<AddedFile> {
+/// The number after those of the removed files that no new file of their partition follows.
+fn after_vacated(part: &DatasetChange) -> u64 {
+    let continued = BTreeSet::from_iter(part.added.iter().map(|file| &file.partition));
+    let removed = part.removed.iter().filter_map(|path| part.dataset.locate(path));
+    let vacated = removed.filter(|(partition, _)| !continued.contains(partition));
+    vacated.filter_map(|(_, number)| number).max().map_or(0, |last| last.saturating_add(1))
+}
+
+fn named_files(part: &DatasetChange, existing: &Partitions, least: u64) -> Vec<AddedFile> {
     let layout = part.dataset.layout();
     // Numbers continue past the files that are being replaced, so that no name is used twice.
     let first_free = |partition: &PartitionPath| {
         let numbers = existing.get(partition).into_iter().flatten().filter_map(|file| file.number);
         let after_last = numbers.max().map(|last| last.saturating_add(1));
-        after_last.or(layout.naming().first_number()).unwrap_or_default()
+        after_last.or(layout.naming().first_number()).unwrap_or_default().max(least)
     };
     let mut next_numbers = HashMap::<&PartitionPath, u64>::default();
     let mut added = Vec::with_capacity(part.added.len());
