@@ -46,6 +46,7 @@ fn a_mask_replaces_a_nested_field_and_cannot_be_left_out() {
 fn a_second_spelling_does_not_get_past_a_drop_or_a_mask() {
     let lake = Lake::with("id,ssn\n1,x", "--partitioning false --drop ssn");
     lake.refuse("id,SSN,ssn\n2,y,z", "", 1, &["--drop SSN"]);
+    lake.refuse("id,ssn,ssn\n2,y,z", "", 1, &["--drop ssn_2"]);
     lake.write("id,SSN,ssn\n2,y,z", "--drop SSN");
     assert!(lake.paths().iter().all(|path| lake.names(path) == "id"));
 

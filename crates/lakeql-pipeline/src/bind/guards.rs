@@ -125,10 +125,17 @@ pub(super) fn check_masks(
             continue;
         };
         let source = |id: &ColumnId| &scope.column(id).source;
+        // A header that repeats `ssn` comes as `ssn_2`. A first load may well have `address_2`.
+        let table = &resolved.request.table.rules;
+        let may_repeat = table.drop.contains(name) || table.masks.contains_key(name);
+        let is_repeat = |own: &ColumnId| {
+            let number = source(own).strip_prefix(&format!("{}_", source(&id)));
+            may_repeat && number.is_some_and(|number| number.parse::<u8>().is_ok())
+        };
         let twin = scope.siblings(&id).find(|own| {
             is_raw(own)
                 && !shape.renames(own)
-                && likeness.are_same(source(own), source(&id))
+                && (likeness.are_same(source(own), source(&id)) || is_repeat(own))
                 && !resolved.has_seen(&scope.source_path(own))
         });
         if let Some(twin) = twin {
