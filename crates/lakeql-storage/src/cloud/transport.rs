@@ -19,7 +19,7 @@ use reqwest::{Client, Method, StatusCode};
 use tokio::sync::OnceCell;
 
 use super::http_settings::HttpSettings;
-use crate::object::storage::OneTry;
+use crate::object::storage::{OneTry, Throttled};
 
 #[derive(Debug)]
 pub(super) struct Connector;
@@ -56,7 +56,14 @@ impl HttpService for Transport {
 
         // `object_store` always retries the kind `Request`, and never the kind `Unknown`.
         let has_one_try = request.extensions().get::<OneTry>().is_some();
+        let throttled = request.extensions().get::<Throttled>().copied();
         match self.exchange(request).await {
+            Ok(reply)
+                if let Some(error) = throttled
+                    && reply.status() == StatusCode::TOO_MANY_REQUESTS =>
+            {
+                Err(HttpError::new(Unknown, error))
+            }
             Ok(reply) if has_one_try && invites_retry(reply.status()) => {
                 let problem = format!("the server replied {}", reply.status());
                 Err(HttpError::new_boxed(Unknown, problem.into()))

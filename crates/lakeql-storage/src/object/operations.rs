@@ -9,10 +9,10 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::{ObjectStoreExt, PutMode, PutOptions};
 
-use super::failure::{if_new, if_present};
+use super::failure::{causes, if_new, if_present};
 use super::multipart::{self, Parts};
 use super::pending::{self, is_receipt};
-use super::storage::{ObjectStorage, OneTry};
+use super::storage::{ObjectStorage, OneTry, Throttled};
 use crate::error::StorageError;
 use crate::file::{Content, FileInfo, Listing, Move, Published};
 use crate::operations::StorageOperations;
@@ -46,8 +46,20 @@ impl StorageOperations for ObjectStorage {
     async fn create(&self, path: &str, bytes: Bytes) -> Result<bool, StorageError> {
         let refuse = |error| StorageError::at("create", &self.url, path, error).without_effect();
         let key = self.key(path).map_err(refuse)?;
-        let put = self.store.put_opts(&key, bytes.into(), PutMode::Create.into());
-        self.run("create", path, async { Ok(if_new(put.await)?) }).await
+        let put = |options| self.store.put_opts(&key, bytes.clone().into(), options);
+        let work = async {
+            let mut options = PutOptions::from(PutMode::Create);
+            options.extensions.insert(Throttled);
+            Ok(match put(options).await {
+                // GCS throttles the losers of a race for one name, and would go on throttling their retries.
+                Err(error) if causes(&error).any(|cause| cause.is::<Throttled>()) => {
+                    if_present(self.store.head(&key).await)?.is_none()
+                        && if_new(put(PutMode::Create.into()).await)?
+                }
+                outcome => if_new(outcome)?,
+            })
+        };
+        self.run("create", path, work).await
     }
 
     async fn stage(

@@ -42,6 +42,18 @@ pub(super) enum Copying {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct OneTry;
 
+/// Marks a request that is not retried if the store throttles it, and is then its error.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Throttled;
+
+impl fmt::Display for Throttled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the store throttles writes to this object")
+    }
+}
+
+impl std::error::Error for Throttled {}
+
 impl ObjectStorage {
     /// A new, empty store in memory.
     pub fn memory() -> Self {

@@ -171,6 +171,17 @@ async fn a_best_effort_write_gets_one_try() {
 }
 
 #[tokio::test]
+async fn a_throttled_create_yields_to_the_file_that_is_there() {
+    let (server, storage) = Server::start(&[Whole(429, ""), Size(1)]).await;
+    assert!(!storage.create("entry", "1".into()).await.unwrap());
+    assert_eq!(server.methods(), "PUT HEAD");
+
+    let (server, storage) = Server::start(&[Whole(429, ""), ABSENT, Whole(429, ""), OK]).await;
+    assert!(storage.create("entry", "1".into()).await.unwrap());
+    assert_eq!(server.methods(), "PUT HEAD PUT PUT");
+}
+
+#[tokio::test]
 async fn a_server_that_ignores_the_condition_is_found_out() {
     for (second_put, is_sound) in [(Whole(412, ""), true), (OK, false), (Whole(501, ""), false)] {
         let (server, storage) = Server::start(&[OK, second_put, Whole(200, DELETED)]).await;

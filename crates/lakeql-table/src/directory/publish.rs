@@ -10,7 +10,7 @@ use lakeql_storage::Move;
 use super::checkpoint;
 use super::store::{HELPED, Store};
 use crate::document::to_json;
-use crate::entry::{Action, Entry};
+use crate::entry::{Action, AddedFile, Entry};
 use crate::error::TableError;
 use crate::paths::CONCURRENCY;
 
@@ -20,18 +20,43 @@ use crate::paths::CONCURRENCY;
 /// deleted the file. The mark is the evidence by which a recovery tells such a file from one that a
 /// person has restored. A disk renames, so nothing lands late there.
 pub(super) async fn help(store: &Store, entry: &Entry) -> Result<(), TableError> {
-    if store.storage().disk().is_none() && !entry.added.is_empty() {
-        store.mark(HELPED, entry.number).await?;
+    if store.storage().disk().is_some() {
+        return finish(store, entry).await;
     }
+    // Among many writers it is mostly the hint that lags, and copying again would only be throttled.
+    if is_in_place(store, entry).await? {
+        return finish_from(Step::Close, store, entry).await;
+    }
+    store.mark(HELPED, entry.number).await?;
     finish(store, entry).await
+}
+
+async fn is_in_place(store: &Store, entry: &Entry) -> Result<bool, TableError> {
+    let is_whole = |index: usize| async move {
+        let AddedFile { path, facts, .. } = &entry.added[index];
+        let found = store.storage().head(path).await?.zip(facts.as_ref());
+        Ok::<_, TableError>(found.is_some_and(|(file, facts)| file.size == facts.bytes))
+    };
+    let answers = stream::iter(0..entry.added.len()).map(is_whole).buffer_unordered(CONCURRENCY);
+    answers.try_all(std::future::ready).await
 }
 
 /// Takes two requests in a row, and one more if the entry removes files.
 pub(super) async fn finish(store: &Store, entry: &Entry) -> Result<(), TableError> {
+    finish_from(Step::Place, store, entry).await
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Place,
+    Close,
+}
+
+async fn finish_from(mut first: Step, store: &Store, entry: &Entry) -> Result<(), TableError> {
     let mut entry = Cow::Borrowed(entry);
     loop {
         let (placed, receipts, checkpoint) = join3(
-            place(store, &entry),
+            async { if first == Step::Place { place(store, &entry).await } else { Ok(()) } },
             save_receipts(store, &entry),
             checkpoint::due(store, &entry),
         )
@@ -56,7 +81,7 @@ pub(super) async fn finish(store: &Store, entry: &Entry) -> Result<(), TableErro
         match redo_later_deletes(store, &entry).await? {
             Some(unfinished) => {
                 store.mark(HELPED, unfinished.number).await?;
-                entry = Cow::Owned(unfinished);
+                (first, entry) = (Step::Place, Cow::Owned(unfinished));
             }
             None => return Ok(()),
         }

@@ -71,7 +71,7 @@ impl Store {
 
     /// Creates an empty file in a directory of numbered files.
     pub(super) async fn mark(&self, directory: &str, number: u64) -> Result<(), TableError> {
-        // Several writers may set one mark at once, and GCS throttles all but create-only writes.
+        // Several writers may set one mark at once, and only a create-only write can yield to another.
         self.storage().create(&self.numbered_path(directory, number), Default::default()).await?;
         Ok(())
     }
