@@ -11,24 +11,32 @@ pub(crate) struct Limits {
     pub(super) open_files: usize,
     /// Those of them that may stream while they wait for rows.
     pub(super) streams: usize,
+    /// The bytes that may be on their way.
+    pub(super) upload_bytes: usize,
 }
 
 impl Limits {
+    /// The most files that are stored in one piece at a time. On a disk each may take a thread.
+    pub(super) const WHOLE_FILES: usize = 40;
+
     pub(crate) fn new(options: &FileOptions, is_disk: bool) -> Self {
         let memory = usize::try_from(options.memory).unwrap_or(usize::MAX);
-        let open_files = (descriptor_limit() / 4).clamp(4, 40);
-        // A stream to an object store holds three parts.
-        let streams = if is_disk { memory / (16 * MIB) } else { (memory / (128 * MIB)).min(4) };
-        Self { memory, open_files, streams: streams.min(open_files * 4 / 5).min(open_files - 2) }
+        // A stream to a disk holds only its descriptor, and one to an object store holds three parts.
+        let (streams, most_open) = if is_disk {
+            (usize::MAX, 256)
+        } else {
+            ((memory / (128 * MIB)).min(4), Self::WHOLE_FILES)
+        };
+        let open_files = (descriptor_limit() / 4).clamp(4, most_open);
+        let streams = streams.min(open_files * 4 / 5).min(open_files - 2);
+        // An object store keeps each file waiting for several requests in a row.
+        let upload_bytes = (memory / if is_disk { 64 } else { 8 }).clamp(2 * MIB, 256 * MIB);
+        Self { memory, open_files, streams, upload_bytes }
     }
 
     /// What the store may hold of one file that streams.
     pub(super) fn stream_buffer_bytes(&self) -> usize {
         (self.memory / 16).clamp(16 * MIB, 64 * MIB)
-    }
-
-    pub(super) fn upload_bytes(&self) -> usize {
-        (self.memory / 16).min(256 * MIB)
     }
 }
 

@@ -56,7 +56,7 @@ enum Body {
 
 pub(crate) fn channel(limits: Limits) -> (Uploader, Uploads) {
     let (sender, files) = mpsc::unbounded_channel();
-    let bytes = limits.upload_bytes();
+    let bytes = limits.upload_bytes;
     let room = Room { free: Arc::new(Semaphore::new(bytes)), bytes };
     let stream_places = Arc::new(Semaphore::new(limits.open_files - 1));
     (
@@ -143,9 +143,12 @@ impl Uploads {
             }
             self.files.poll_recv(context)
         });
+        let turns = &Semaphore::new(Limits::WHOLE_FILES);
         let store_one = |(slot, body): (Slot, Body)| {
             let (failure, stop, store) = (&failure, stop.clone(), &store);
             async move {
+                let _turn =
+                    if let Body::Whole(_) = body { Some(turns.acquire().await) } else { None };
                 if failure.get().is_some() {
                     return;
                 }
@@ -198,7 +201,8 @@ mod tests {
     #[tokio::test]
     async fn more_streams_than_can_be_stored_at_once_all_arrive() {
         const WRITERS: usize = 16;
-        let limits = Limits::new(&FileOptions::default(), true);
+        let mut limits = Limits::new(&FileOptions::default(), true);
+        (limits.open_files, limits.streams) = (40, 32);
         let (mut uploader, uploads) = channel(limits);
         uploader.room = Room { free: Arc::new(Semaphore::new(4)), bytes: 4 };
         std::thread::spawn(move || {
