@@ -91,11 +91,22 @@ pub enum Action {
     Compact,
     /// The removal of abandoned staging.
     Abort,
-    /// The giving up of files that the entry before can no longer publish.
+    /// The giving up of files that are lost, before or after they were published.
     Repair,
     /// Another tool's operation on a Delta table, by the name that it gave, such as `OPTIMIZE`.
     #[serde(untagged)]
     Other(String),
+}
+
+impl Action {
+    /// Whether it is a load that removes rows whatever its own records are.
+    pub fn is_replacement(&self) -> bool {
+        match self {
+            Self::FullLoad | Self::FullLoadAppend | Self::OverwritePartitions => true,
+            Self::Append | Self::Merge => false,
+            Self::Delete | Self::Compact | Self::Abort | Self::Repair | Self::Other(_) => false,
+        }
+    }
 }
 
 impl fmt::Display for Action {

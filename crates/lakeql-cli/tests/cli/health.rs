@@ -20,6 +20,21 @@ fn the_log_lists_commits_newest_first() {
 }
 
 #[test]
+fn a_recovery_gives_up_a_missing_file_only_once_its_partition_is_replaced() {
+    let lake = Lake::with("k,v\na,1\nb,2", "--partition-column k");
+    let paths = lake.paths();
+    paths.iter().for_each(|path| fs::remove_file(lake.path("table").join(path)).unwrap());
+    lake.write("k,v\nb,3", "");
+    lake.write("k,v\na,1", "--strategy overwrite_partitions");
+    lake.command("recover table").output().unwrap();
+
+    let found = lake.command("check table --json").output().unwrap();
+    let found: Value = serde_json::from_slice(&found.stdout).unwrap();
+    assert_eq!(found["missing"], serde_json::json!([paths[1]]));
+    assert_eq!(found["files_checked"], 2);
+}
+
+#[test]
 fn check_names_missing_and_cut_files_and_an_unknown_one_is_no_damage() {
     let lake = Lake::with("k,v\na,1\nb,2", "--partition-column k");
     let paths = lake.paths();
