@@ -147,6 +147,7 @@ SMALL = partial(number, below=10_000)
 
 sales = monthly("sales.parquet", table(3_000_000, SALES), *SALES_CHECKS)
 sales_csv = monthly("sales.csv", table(1_500_000, SALES), *SALES_CHECKS)
+many_files = replace(monthly("parts.ndjson", small_files, *EVENT_CHECKS), is_directory=True)
 QUOTED = f"{word(1)} || ', ' || {word(2)} AS title, {word(3)} || ' said \"' || i || '\"' AS body, {SMALL(4)} AS n"
 WIDENING = f"{SALES}, CASE i WHEN 499999 THEN '0.5' ELSE {SMALL(7)}::VARCHAR END AS late"
 LONG = "array_to_string([md5((i * 200 + n)::VARCHAR) FOR n IN range(20 + (hash(i) % 150)::INT)], ' ') AS body"
@@ -165,7 +166,8 @@ SWEEP = {
     "doubles": monthly("doubles.csv", table(800_000, many(12, [fraction])), *checks(12, "::DOUBLE")),
     "gzip": replace(sales_csv, file="sales.csv.gz"),
     "stdin": replace(sales_csv, from_stdin=True),
-    "1000-files": replace(monthly("parts.ndjson", small_files, *EVENT_CHECKS), is_directory=True),
+    "1000-files": many_files,
+    "new-files": replace(many_files, own_flags=("--new-files",)),
     "late-widening": replace(monthly("widening.csv", table(500_000, WIDENING), "late::DOUBLE"), widens=True),
     "sorted": replace(sales, file="sorted.parquet", make=table(3_000_000, SALES, time=IN_ORDER)),
     "one-partition": keyed(sales, "depot"),
@@ -179,6 +181,9 @@ SWEEP = {
     "full-load-append": replace(sales, strategy="full_load_append"),
     "overwrite": replace(sales, strategy="overwrite_partitions"),
     "filter": replace(sales_csv, where="amount >= 500 AND item <> 'item-7'"),
+    "require": replace(sales_csv, own_flags=("--require", "amount >= 0 AND customer IS NOT NULL")),
+    "drop": replace(sales, drop="store"),
+    "key": replace(sales, key="id"),
     "zstd": replace(sales, compression="zstd"),
     "sort-by": replace(sales, sort_by="customer"),
     "sort-by-text": replace(keyed(sales, "depot"), sort_by="receipt"),
