@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use lakeql_table::{Action, Change, Replaces, Selection};
 
-use crate::config::{LoadStrategy, WriteConfig};
+use crate::config::WriteConfig;
 use crate::error::{PipelineError, Refusal};
 use crate::limit::Limit;
 use crate::pass::Written;
@@ -16,8 +16,7 @@ pub(crate) fn is_worth_committing(
     change: &Change,
     allow_empty: bool,
 ) -> Result<bool, PipelineError> {
-    let is_replacement = !matches!(change.action, Action::Append | Action::Merge);
-    if change.records == 0 && is_replacement && !allow_empty {
+    if change.records == 0 && change.action.is_replacement() && !allow_empty {
         return Err(PipelineError::Empty);
     }
     let changes_rules = change.rules.as_ref().is_some_and(|(before, after)| before != after);
@@ -43,14 +42,13 @@ pub(crate) fn check_rejects(
     let Tally { read, rejected } = earlier.unwrap_or_default();
     let (rejected, read) = (rejected + written.rejects.count, read + written.records_read);
     let first = written.rejects.first.clone();
-    let is_replacement = !matches!(config.strategy, LoadStrategy::Append | LoadStrategy::Merge);
     let limit = match config.max_rejects {
         _ if rejected > 0 && rejected == read && earlier.is_none() => {
             return Err(PipelineError::AllRejected { count: rejected, first });
         }
         Some(limit) if !limit.allows(rejected, read) => limit.to_string(),
         // The rows that a replacement deletes are gone, whatever becomes of its rejects.
-        None if is_replacement && rejected > written.records_taken() => {
+        None if config.strategy.action().is_replacement() && rejected > written.records_taken() => {
             format!("the {} that would replace the table's", written.records_taken())
         }
         _ => return Ok(()),

@@ -13,7 +13,7 @@ use lakeql_table::InputFile;
 use lakeql_table::paths::CONCURRENCY;
 use twox_hash::XxHash64;
 
-use crate::config::{ChangedFiles, LoadStrategy, WriteConfig};
+use crate::config::{ChangedFiles, WriteConfig};
 use crate::control::Run;
 use crate::error::{InvalidSetting, PipelineError, Refusal};
 use crate::input::Opened;
@@ -42,10 +42,10 @@ pub(crate) struct Choice {
 impl Candidates {
     /// Refuses a strategy under which the new files would replace the rows of the old ones.
     pub(crate) fn check_settings(config: &WriteConfig) -> Result<(), InvalidSetting> {
-        use LoadStrategy::{FullLoad, FullLoadAppend, OverwritePartitions};
-        match config.strategy {
-            FullLoad | FullLoadAppend | OverwritePartitions => Err(InvalidSetting::NewFilesReplace),
-            _ => Ok(()),
+        if config.strategy.action().is_replacement() {
+            Err(InvalidSetting::NewFilesReplace)
+        } else {
+            Ok(())
         }
     }
 
@@ -62,9 +62,10 @@ impl Candidates {
     pub(crate) async fn choose(
         &mut self,
         transaction: &Transaction,
-        changed_files: ChangedFiles,
+        config: &WriteConfig,
     ) -> Result<Choice, PipelineError> {
         let Transaction { log, head, settings, run, .. } = transaction;
+        let changed_files = config.changed_files;
         let loaded = log.inputs(head, settings.access()).await?;
         let is_untouched = |own: &Candidate| {
             loaded.get(&own.name).is_some_and(|known| {
@@ -78,7 +79,8 @@ impl Candidates {
             let is_left_out = is_resized(own) && changed_files != ChangedFiles::Load;
             own.file.digest.is_none() && !is_untouched(own) && !is_left_out
         };
-        add_digests(self.0.iter_mut().filter(needs_digest).collect(), run).await?;
+        add_digests(self.0.iter_mut().filter(needs_digest).collect(), config.files.memory / 8, run)
+            .await?;
 
         let (mut choice, mut changed) = (Choice::default(), Vec::new());
         for candidate @ Candidate { name, file, source } in &self.0 {
@@ -116,11 +118,19 @@ impl Candidates {
     }
 }
 
-/// Reads the files on several threads, since each may wait for a store.
-async fn add_digests(mut files: Vec<&mut Candidate>, run: &Run) -> Result<(), PipelineError> {
+/// Reads the files on several threads, since each may wait for a store. Those that fit in `room` stay
+/// in memory for the load.
+async fn add_digests(
+    mut files: Vec<&mut Candidate>,
+    mut room: u64,
+    run: &Run,
+) -> Result<(), PipelineError> {
+    let mut with_room = |own: &&mut Candidate| {
+        let left = room.checked_sub(own.file.bytes).unwrap_or(room);
+        (own.source.clone(), std::mem::replace(&mut room, left))
+    };
     let share = files.len().div_ceil(CONCURRENCY).max(1);
-    let shares =
-        files.chunks(share).map(|own| Vec::from_iter(own.iter().map(|own| own.source.clone())));
+    let shares = files.chunks(share).map(|own| Vec::from_iter(own.iter().map(&mut with_room)));
     let digests: Vec<String> = stream::iter(Vec::from_iter(shares))
         .map(|sources| {
             run.blocking(move || sources.iter().map(digest).collect::<Result<Vec<_>, _>>())
@@ -132,7 +142,7 @@ async fn add_digests(mut files: Vec<&mut Candidate>, run: &Run) -> Result<(), Pi
     Ok(())
 }
 
-fn digest(source: &Source) -> Result<String, PipelineError> {
+fn digest((source, room): &(Source, u64)) -> Result<String, PipelineError> {
     struct Digest(XxHash64);
     impl io::Write for Digest {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -145,7 +155,7 @@ fn digest(source: &Source) -> Result<String, PipelineError> {
         }
     }
     let mut digest = io::BufWriter::with_capacity(256 << 10, Digest(XxHash64::default()));
-    source.copy_stored_bytes(&mut digest)?;
+    source.copy_stored_bytes(&mut digest, *room)?;
     io::Write::flush(&mut digest)?;
     Ok(format!("{:016x}", digest.get_ref().0.finish()))
 }

@@ -140,6 +140,7 @@ impl Try {
             sample,
             geo: reader.geo_metadata(),
             annotations: reader.annotations().clone(),
+            repeats: reader.repeated_names().clone(),
             drifted: input.drifted.clone(),
         };
         let planned = planner.read_as(&columns).and_then(|read_as| {
@@ -180,7 +181,7 @@ impl Try {
     ) -> Result<Result<(Finished, Reader), Revision>, PipelineError> {
         let PassSettings { takes_rejects, load_id, run, .. } = &self.settings;
         run.control.start_pass(reader.size());
-        let (text_size, is_replayable) = (reader.text_size(), reader.is_replayable());
+        let (plain_size, is_replayable) = (reader.plain_size(), reader.is_replayable());
         let mut scanned = reader.clone();
         let projection = self.projection(&plan, &reader).filter(|_| reader.is_fully_read());
         projection.iter().for_each(|columns| scanned.keep_columns(columns));
@@ -190,7 +191,7 @@ impl Try {
             scan: &scan,
             plan: &plan,
             outlet: self.outlet(),
-            text_size,
+            plain_size,
             takes_rejects: *takes_rejects,
             may_drift: &|path| plan.follows_drift && is_replayable && !input.drifted.contains(path),
             load_id: load_id.as_deref(),

@@ -163,7 +163,7 @@ impl Load {
             Some(candidates) => candidates,
             None => Candidates::take(self.opened()?)?,
         };
-        let choice = candidates.choose(transaction, self.config.changed_files);
+        let choice = candidates.choose(transaction, &self.config);
         let choice = transaction.run.unless_cancelled(choice).await?;
         (self.candidates, self.reader) = (Some(candidates), None);
         self.opened()?.sources.clone_from(&choice.sources);

@@ -19,6 +19,14 @@ pub enum ReadError {
         /// The cause.
         source: io::Error,
     },
+    /// A compressed file or an archive ends before its content does.
+    #[error("{file} is cut short ({source})")]
+    CutShort {
+        /// The input's name.
+        file: String,
+        /// The decompressor's error.
+        source: io::Error,
+    },
     /// An input that has to be copied could not be written to a temporary file.
     #[error("cannot keep a temporary copy of {file}: {source}")]
     Temporary {
@@ -123,6 +131,7 @@ impl ReadError {
             Self::Changed { .. } => {
                 vec![Remedy::ChangeInput("load it when it is complete, or load a copy")]
             }
+            Self::CutShort { .. } => vec![Remedy::ChangeInput("export or download it again")],
             Self::Ambiguous { remedies, .. } => remedies.clone(),
             Self::Record { fault, .. } => fault.remedies(),
             Self::TooManyColumns(Some(column)) => {
@@ -136,7 +145,11 @@ impl ReadError {
     }
 
     pub(crate) fn io(file: &str, source: io::Error) -> Self {
-        Self::Io { file: file.to_owned(), source }
+        let file = file.to_owned();
+        match source.kind() {
+            io::ErrorKind::UnexpectedEof => Self::CutShort { file, source },
+            _ => Self::Io { file, source },
+        }
     }
 
     pub(crate) fn format(file: &str, message: impl fmt::Display) -> Self {

@@ -134,6 +134,8 @@ pub enum Malformed {
         if *found == 1 { "" } else { "s" }
     )]
     Width { found: usize, expected: usize, delimiter: char },
+    #[error("the input ends within a row, after {found} of its {expected} fields, as if cut short")]
+    CsvCut { found: usize, expected: usize },
     #[error("the JSON record is cut short: expected {expected}")]
     JsonCut { expected: &'static str },
     #[error("invalid JSON: expected {expected} at {found:?}")]
@@ -217,6 +219,9 @@ impl Malformed {
                 Remedy::SkipRows(None),
                 Remedy::Rejects,
             ],
+            Self::CsvCut { .. } => {
+                vec![Remedy::ChangeInput("export or download it again"), Remedy::Rejects]
+            }
             Self::Json { expected: "an object", found } if found.starts_with('[') => {
                 vec![Remedy::Columns, Remedy::Rejects]
             }

@@ -1,5 +1,6 @@
 //! The inputs of one load, and what is known of their columns.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Fields, Schema, SchemaRef};
@@ -42,6 +43,7 @@ pub(crate) struct Seen {
     pub(crate) has_compression: bool,
     pub(crate) geometries: Geometries,
     pub(crate) annotations: Annotations,
+    pub(crate) repeats: BTreeMap<String, String>,
 }
 
 /// How much an input says about its own types. Of several sources, the later variant counts.
@@ -118,6 +120,12 @@ impl Reader {
         &self.seen.annotations
     }
 
+    /// The columns whose names a header has repeated, and which are therefore numbered: for
+    /// `ssn,ssn`, it maps `ssn_2` to `ssn`.
+    pub fn repeated_names(&self) -> &BTreeMap<String, String> {
+        &self.seen.repeats
+    }
+
     /// The GeoParquet metadata of the sources read so far, for the columns that are read. It has each
     /// one's encoding and reference system, and no bounds or list of geometry types.
     pub fn geo_metadata(&self) -> Option<serde_json::Value> {
@@ -179,10 +187,17 @@ impl Reader {
         self.sources.iter().map(Source::size).sum()
     }
 
-    /// As [`size`](Self::size), if the sources read so far are plain text.
-    pub fn text_size(&self) -> Option<u64> {
+    /// About what the records take uncompressed, if the sources are batches or have so far been
+    /// plain text.
+    pub fn plain_size(&self) -> Option<u64> {
         let is_plain_text = self.seen.typing != Typing::Declared && !self.seen.has_compression;
-        if is_plain_text { self.size() } else { None }
+        let size = |source: &Source| match &source.content {
+            Content::Batches(_, batches) => {
+                Some(batches.iter().map(|batch| batch.get_array_memory_size() as u64).sum())
+            }
+            _ => source.size().filter(|_| is_plain_text),
+        };
+        self.sources.iter().map(size).sum()
     }
 
     /// Whether the input can be scanned more than once.

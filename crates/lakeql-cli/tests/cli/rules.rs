@@ -43,6 +43,28 @@ fn a_mask_replaces_a_nested_field_and_cannot_be_left_out() {
 }
 
 #[test]
+fn a_repeated_header_does_not_get_past_a_drop_but_a_numbered_column_does() {
+    let lake = Lake::with("id,phone\n1,x", "--partitioning false");
+    lake.refuse("id,ssn,ssn\n2,y,z", "--drop ssn", 1, &["--drop ssn_2"]);
+    lake.write("id,phone\n2,y", "--drop phone");
+    lake.write("id,phone,phone_2\n3,y,z", "");
+    assert!(lake.paths().iter().any(|path| lake.names(path).ends_with("phone_2")));
+}
+
+#[test]
+fn an_expression_reads_null_for_an_absent_column_that_is_renamed_or_dropped() {
+    let rules = "--rename a=b --drop pin --drop user.ssn --require a~IS~NULL~OR~a~<>~'z'";
+    let first = r#"{"id":1,"a":"x","pin":"1","user":{"ssn":"2","name":"n"}}"#;
+    let lake = Lake::with(first, &format!("--partitioning false {rules}"));
+    let later = "--filter user.ssn~IS~NULL --add-column hash=sha2(pin,256)";
+    lake.write(r#"{"id":2,"user":{"name":"m"}}"#, later);
+    lake.write(r#"{"id":3}"#, later);
+    lake.refuse(r#"{"id":4,"a":"z"}"#, "", 1, &["a <> 'z'"]);
+    lake.refuse(r#"{"id":4}"#, "--filter pun~IS~NULL", 2, &["unknown column"]);
+    assert_eq!(lake.paths().len(), 3);
+}
+
+#[test]
 fn a_second_spelling_does_not_get_past_a_drop_or_a_mask() {
     let lake = Lake::with("id,ssn\n1,x", "--partitioning false --drop ssn");
     lake.refuse("id,SSN,ssn\n2,y,z", "", 1, &["--drop SSN"]);

@@ -1,10 +1,11 @@
 //! Binds a load's expressions one after another, each to the columns that the earlier ones leave.
 
 use lakeql_expr::{Context, Expression};
-use lakeql_table::{Column, Kind, SavedExpression};
+use lakeql_table::{Column, Kind, Rules, SavedExpression};
 
 use super::formula::{Formula, Gives};
 use super::recipe::{Recipe, TableNames, is_audit_column, names_read, subject};
+use super::rules;
 use super::scope::{ColumnId, Origin, Scope};
 use super::steps::{Effect, Step};
 use crate::error::{InvalidSetting, PipelineError};
@@ -25,6 +26,8 @@ pub(super) struct Derived<'a> {
     /// The added columns that replace one of the input's, or would if this batch had it.
     pub(super) masks: Vec<Recipe>,
     pub(super) notes: Vec<Note>,
+    /// The paths that earlier loads have shown to be columns, stored or not.
+    remembered: Vec<Vec<String>>,
 }
 
 impl<'a> Derived<'a> {
@@ -33,7 +36,7 @@ impl<'a> Derived<'a> {
         scope: Scope<'a>,
         recipes: &[Recipe],
         conditions: &[Condition],
-        names: TableNames<'_>,
+        (names, table_rules): (TableNames<'_>, &Rules),
         context: &Context,
     ) -> Result<Self, PipelineError> {
         let mut derived = Self {
@@ -42,6 +45,7 @@ impl<'a> Derived<'a> {
             recipes: Vec::new(),
             masks: Vec::new(),
             notes: Vec::new(),
+            remembered: rules::paths(table_rules),
         };
         let last_added = recipes.iter().rposition(|own| own.replaces || is_audit_column(&own.name));
         let mut conditions = conditions.iter().peekable();
@@ -76,6 +80,24 @@ impl<'a> Derived<'a> {
         })
     }
 
+    /// A column that the table drops or renames is null if the batch lacks it, as a stored one is.
+    fn formula(
+        &self,
+        subject: String,
+        expression: &Expression,
+        gives: Gives,
+        context: &Context,
+    ) -> Result<Formula, PipelineError> {
+        let is_remembered = |path: &&Vec<String>| {
+            let is_same = |(own, read): (&String, &String)| self.scope.mode.are_same(own, read);
+            self.remembered
+                .iter()
+                .any(|own| own.len() <= path.len() && own.iter().zip(*path).all(is_same))
+        };
+        let scope = self.scope.with_nulls_at(expression.columns().iter().filter(is_remembered));
+        Formula::bind(subject, expression, gives, &scope, context)
+    }
+
     fn add_condition(
         &mut self,
         condition: &Condition,
@@ -85,13 +107,8 @@ impl<'a> Derived<'a> {
             true => ("the filter", Effect::Filter),
             false => ("a requirement", Effect::Require(condition.expression.to_string())),
         };
-        let formula = Formula::bind(
-            subject.into(),
-            &condition.expression,
-            Gives::Boolean,
-            &self.scope,
-            context,
-        )?;
+        let formula =
+            self.formula(subject.into(), &condition.expression, Gives::Boolean, context)?;
         self.steps.push(Step { formula, effect });
         Ok(())
     }
@@ -102,13 +119,8 @@ impl<'a> Derived<'a> {
         names: TableNames<'_>,
         context: &Context,
     ) -> Result<(), PipelineError> {
-        let formula = Formula::bind(
-            subject(&recipe.name),
-            &recipe.expression,
-            Gives::AnyValue,
-            &self.scope,
-            context,
-        )?;
+        let formula =
+            self.formula(subject(&recipe.name), &recipe.expression, Gives::AnyValue, context)?;
         let (target, origin) = match recipe.replaces {
             true => (self.added_column(recipe)?, Origin::Added),
             false => (Some(self.computed_column(recipe, names)), Origin::Computed),

@@ -1,12 +1,11 @@
 //! Refuses a load whose settings or input would do harm, before any record is written.
 
-use lakeql_table::{Column, ColumnNames, Kind, Replaces, vacated_name};
+use lakeql_table::{Column, Replaces, vacated_name};
 
 use super::derive::Derived;
 use super::request::Resolved;
 use super::rules;
 use super::scope::{ColumnId, Origin};
-use super::shape::Shape;
 use crate::error::{InvalidSetting, PipelineError, Refusal};
 use crate::remedy::Setting;
 
@@ -91,82 +90,6 @@ pub(super) fn check_namesakes(resolved: &Resolved<'_>) -> Result<(), Refusal> {
         }
     }
     Ok(())
-}
-
-/// A column that earlier loads have masked or dropped must not be stored as it comes: not under
-/// another spelling, and not inside its parent.
-pub(super) fn check_masks(
-    resolved: &Resolved<'_>,
-    derived: &Derived<'_>,
-    shape: &Shape,
-) -> Result<(), Refusal> {
-    let (scope, rules) = (&derived.scope, &resolved.rules);
-    if resolved.request.input.is_own_table {
-        return Ok(());
-    }
-    let is_raw = |id: &ColumnId| {
-        scope.origin(id) == Some(Origin::Input) && !derived.writes(id) && shape.keeps(id)
-    };
-    for (column, expression) in &rules.masks {
-        // The input's own scope is asked, since a derived key may have taken the name since.
-        let input = &resolved.scope;
-        if input.find_all(column).iter().any(|id| input.is_present(id) && is_raw(id)) {
-            return Err(Refusal::MaskLeftOut {
-                column: column.clone(),
-                expression: expression.clone(),
-            });
-        }
-    }
-    // Whoever states a mask beside `Store #` and `Store` has seen both, so there only case counts.
-    let stated = derived.masks.iter().map(|mask| (&mask.name, ColumnNames::Preserve));
-    let standing = rules.masks.keys().chain(&rules.drop).map(|name| (name, scope.mode));
-    for (name, likeness) in standing.chain(stated) {
-        let Some(id) = resolved.scope.find(name).filter(|id| scope.is_present(id)) else {
-            continue;
-        };
-        let source = |id: &ColumnId| &scope.column(id).source;
-        // A header that repeats `ssn` comes as `ssn_2`. A first load may well have `address_2`.
-        let table = &resolved.request.table.rules;
-        let may_repeat = table.drop.contains(name) || table.masks.contains_key(name);
-        let is_repeat = |own: &ColumnId| {
-            let number = source(own).strip_prefix(&format!("{}_", source(&id)));
-            may_repeat && number.is_some_and(|number| number.parse::<u8>().is_ok())
-        };
-        let twin = scope.siblings(&id).find(|own| {
-            is_raw(own)
-                && !shape.renames(own)
-                && (likeness.are_same(source(own), source(&id)) || is_repeat(own))
-                && !resolved.has_seen(&scope.source_path(own))
-        });
-        if let Some(twin) = twin {
-            let (column, twin) = (name.clone(), scope.source_path(&twin).join("."));
-            return Err(Refusal::SecondSpellingKept { column, twin });
-        }
-    }
-    for field in rules
-        .masks
-        .keys()
-        .chain(&rules.drop)
-        .filter(|name| scope.find(name).is_none_or(|id| !scope.is_present(&id)))
-    {
-        let mut parents =
-            field.rmatch_indices('.').filter_map(|(dot, _)| scope.find(&field[..dot]));
-        let hides_fields = |id: &ColumnId| may_hide_fields(&scope.column(id).kind);
-        if parents.any(|id| is_raw(&id) && hides_fields(&id)) {
-            return Err(Refusal::FieldOutOfReach { field: field.clone() });
-        }
-    }
-    Ok(())
-}
-
-/// Objects of mixed kinds are stored as JSON text.
-fn may_hide_fields(kind: &Kind) -> bool {
-    match kind {
-        Kind::Scalar(scalar) => scalar.is_string(),
-        Kind::List(item) => may_hide_fields(item),
-        Kind::Map(..) => true,
-        Kind::Struct(_) => false,
-    }
 }
 
 /// Refuses a replacement whose partitions do not follow from its records.

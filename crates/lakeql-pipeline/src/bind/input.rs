@@ -1,5 +1,7 @@
 //! What binding knows of an input, and what it asks of its reader.
 
+use std::collections::BTreeMap;
+
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 use lakeql_partition::Tz;
@@ -32,6 +34,8 @@ pub(crate) struct InputColumns {
     /// The GeoParquet metadata of its files.
     pub(crate) geo: Option<serde_json::Value>,
     pub(crate) annotations: Annotations,
+    /// The name that a header has repeated, by the numbered name of the repeat.
+    pub(crate) repeats: BTreeMap<String, String>,
     /// The paths at which a value has failed to fit the table's type.
     pub(crate) drifted: Vec<Vec<String>>,
 }

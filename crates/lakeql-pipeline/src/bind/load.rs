@@ -19,6 +19,7 @@ use super::plan::{Plan, Planner};
 use super::recipe::TableNames;
 use super::request::{LoadRequest, Resolved, known_columns};
 use super::scope::{ColumnId, Origin};
+use super::secrets::Secrets;
 use super::shape::{Shape, Stored};
 use super::target::{KeyInput, KeyValues, Placement, Target};
 use super::types::check_directories_stay;
@@ -53,8 +54,13 @@ struct Binder<'a> {
 impl<'a> Binder<'a> {
     fn new(resolved: &'a Resolved<'a>) -> Result<Self, PipelineError> {
         let Resolved { recipes, conditions, names, context, layout, .. } = resolved;
-        let mut derived =
-            Derived::bind(resolved.scope.clone(), recipes, conditions, *names, context)?;
+        let mut derived = Derived::bind(
+            resolved.scope.clone(),
+            recipes,
+            conditions,
+            (*names, &resolved.request.table.rules),
+            context,
+        )?;
         let column = |field: &str| resolved.layout_column(&derived.scope, field);
         let keys = layout::fields(layout)
             .into_iter()
@@ -78,7 +84,7 @@ impl<'a> Binder<'a> {
             guards::check_stated_names(resolved, &self.derived)?;
             guards::check_related(resolved, &self.derived, &self.key_ids())?;
             guards::check_namesakes(resolved)?;
-            guards::check_masks(resolved, &self.derived, &self.shape)?;
+            Secrets { resolved, derived: &self.derived, shape: &self.shape }.check()?;
             self.shape.check_renames(&self.derived.scope)?;
         }
 

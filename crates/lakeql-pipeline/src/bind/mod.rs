@@ -25,6 +25,7 @@ mod request;
 mod rewrite;
 pub(crate) mod rules;
 mod scope;
+mod secrets;
 mod shape;
 mod steps;
 mod target;

@@ -161,8 +161,13 @@ impl<'a> Resolved<'a> {
     fn candidates(&self) -> Result<Candidates, PipelineError> {
         let mut recipes = self.recipes.clone();
         recipe::add_audit_columns(&mut recipes, false, &[], &self.scope)?;
-        let derived =
-            Derived::bind(self.scope_for(&recipes), &recipes, &[], self.names, &self.context)?;
+        let derived = Derived::bind(
+            self.scope_for(&recipes),
+            &recipes,
+            &[],
+            (self.names, &self.request.table.rules),
+            &self.context,
+        )?;
         let mut sample = Vec::new();
         if let Some(records) = &self.input.sample {
             let mut shaped = Shaped::new(records.columns().to_vec(), records.num_rows());

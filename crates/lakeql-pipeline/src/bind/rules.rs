@@ -46,6 +46,15 @@ pub(super) fn of_load(table: &Rules, config: &WriteConfig, mode: ColumnNames) ->
     rules
 }
 
+/// The columns that `rules` drop, rename or require something of, by their paths in the input.
+pub(super) fn paths(rules: &Rules) -> Vec<Vec<String>> {
+    let named = rules.drop.iter().chain(rules.rename.iter().map(|(old, _)| old));
+    let named =
+        named.flat_map(|name| [vec![name.clone()], name.split('.').map(String::from).collect()]);
+    let required = rules.require.iter().filter_map(|text| Expression::parse(text).ok());
+    named.chain(required.flat_map(|expression| expression.columns())).collect()
+}
+
 /// `rules`, as they apply to an input. The table's own files have the names that its `earlier`
 /// rules gave them, and have met its requirements.
 pub(super) fn for_input(

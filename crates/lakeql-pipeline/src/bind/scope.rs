@@ -1,5 +1,6 @@
 //! Resolves the names that a user types. Nothing after this compares names.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef};
@@ -85,6 +86,28 @@ impl<'a> Scope<'a> {
         let known = Vec::from_iter(known.cloned());
         self.all = completed(&self.present, &known, false);
         self.earlier = completed(&self.present, &known, true);
+    }
+
+    /// The scope with a column of nulls at each of `paths` that it has none for.
+    pub(super) fn with_nulls_at<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p Vec<String>>,
+    ) -> Cow<'_, Self> {
+        let mut scope = Cow::Borrowed(self);
+        for path in paths {
+            let known = scope.find_start(path).map(|id| scope.table_path(&id)).unwrap_or_default();
+            if known.len() == path.len() {
+                continue;
+            }
+            let names = known.iter().chain(&path[known.len()..]);
+            let around = |kind, name: &String| Kind::Struct(vec![Column::new(name, kind)]);
+            let record = names.rfold(Kind::UNTYPED, around);
+            let Self { all, earlier, .. } = scope.to_mut();
+            for columns in [all, earlier] {
+                *columns = completed(columns, record.members(), false);
+            }
+        }
+        scope
     }
 
     /// Every column that a dotted name can mean: also a nested field beside a column that has the

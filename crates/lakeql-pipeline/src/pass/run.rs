@@ -36,8 +36,8 @@ pub(crate) struct Pass<'a> {
     pub(crate) scan: &'a Scan,
     pub(crate) plan: &'a Plan,
     pub(crate) outlet: Outlet<'a>,
-    /// The size of the input, if it is uncompressed text.
-    pub(crate) text_size: Option<u64>,
+    /// About the size of the input, if that is not compressed.
+    pub(crate) plain_size: Option<u64>,
     pub(crate) takes_rejects: bool,
     /// Whether a value that does not fit the table's type at this path calls for another plan.
     pub(crate) may_drift: &'a (dyn Fn(&Vec<String>) -> bool + Sync),
@@ -224,6 +224,6 @@ impl<'a> Input for Records<'a> {
     }
 
     fn size_hint(&self) -> Option<u64> {
-        self.pass.text_size
+        self.pass.plain_size
     }
 }

@@ -202,7 +202,7 @@ impl Compound<'_> {
         self.column.extend_bytes(&[byte.ok_or_else(|| self.column.refusal("a list"))?])
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_member(&mut self, name: &str) -> Fitted {
         let Values::Struct(members) = &self.column.values else { return Ok(()) };
         let is_it = |member: &Column| member.field.name() == name;

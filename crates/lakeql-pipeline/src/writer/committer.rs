@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::held::Held;
 use super::options::{Commit, WriterOptions};
-use crate::config::{LoadStrategy, WriteConfig};
+use crate::config::WriteConfig;
 use crate::control::Run;
 use crate::error::{Effect, InvalidSetting, PipelineError};
 use crate::guards::Tally;
@@ -195,9 +195,8 @@ impl Committer {
 }
 
 fn check_settings(config: &WriteConfig) -> Result<(), InvalidSetting> {
-    use LoadStrategy::{FullLoad, FullLoadAppend, OverwritePartitions};
     let (setting, what) = match config {
-        WriteConfig { strategy: FullLoad | FullLoadAppend | OverwritePartitions, .. } => {
+        _ if config.strategy.action().is_replacement() => {
             (Setting::Strategy, "strategy that replaces data")
         }
         WriteConfig { new_files: true, .. } => (Setting::NewFiles, "record of input files"),

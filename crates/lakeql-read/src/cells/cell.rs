@@ -36,6 +36,12 @@ impl Cell {
         Self { start: start as u32, length_and_syntax: ((end - start) as u32) << 3 | syntax as u32 }
     }
 
+    /// A CSV field without quotes, which is null if it is empty.
+    #[inline(always)]
+    pub(crate) fn unquoted(start: usize, end: usize) -> Self {
+        Self::new(if end == start { Syntax::Absent } else { Syntax::Field }, start, end)
+    }
+
     #[inline(always)]
     pub(crate) fn len(self) -> usize {
         (self.length_and_syntax >> 3) as usize

@@ -1,5 +1,7 @@
 //! Quick parsers for numbers in their usual spelling. Anything else is left to the thorough ones.
 
+use std::hint::select_unpredictable;
+
 use wide::u8x16;
 
 use super::search::{equals, load};
@@ -49,7 +51,7 @@ fn digits(padded: &[u8], at: usize, length: usize) -> Option<u64> {
     }
 }
 
-/// A plainly written integer of at most `max_digits`.
+/// A plainly written integer of at most `max_digits`, which is 8 or more.
 #[inline(always)]
 pub(crate) fn plain_integer(
     padded: &[u8],
@@ -57,13 +59,20 @@ pub(crate) fn plain_integer(
     length: usize,
     max_digits: usize,
 ) -> Option<i64> {
-    let sign = usize::from(padded[at] == b'-');
-    let (at, length) = (at + sign, length.checked_sub(sign)?);
-    if length > max_digits || (padded[at] == b'0') & (length > 1) {
+    /// By the number of digits, the least value that has no leading zero.
+    const LEAST: [u64; 9] = [u64::MAX, 0, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000];
+    let start = word(padded, at);
+    let is_negative = start as u8 == b'-';
+    let sign = usize::from(is_negative);
+    let magnitude = if (1..=8).contains(&length) {
+        let zero_for_sign = start + sign as u64 * u64::from(b'0' - b'-');
+        eight_digits(zero_for_sign, length).filter(|&value| value >= LEAST[length - sign])? as i64
+    } else if length > 8 && length - sign <= max_digits && padded[at + sign] != b'0' {
+        digits(padded, at + sign, length - sign)?.try_into().ok()?
+    } else {
         return None;
-    }
-    let magnitude = i64::try_from(digits(padded, at, length)?).ok()?;
-    Some(if sign == 1 { -magnitude } else { magnitude })
+    };
+    Some(select_unpredictable(is_negative, -magnitude, magnitude))
 }
 
 /// A plainly written number, without its sign.
@@ -148,6 +157,17 @@ mod tests {
     use crate::cells::search::PADDING;
 
     proptest! {
+        #[test]
+        fn a_plain_integer_is_one_that_prints_as_it_was_written(
+            texts in proptest::collection::vec(r"-?[0-9]{0,20}|-?0[0-9]?|[-+0-9 .:/]{1,9}", 64)
+        ) {
+            for text in texts {
+                let padded = [text.as_bytes(), b"7", &[0; PADDING]].concat();
+                let expected = text.parse::<i64>().ok().filter(|value| value.to_string() == text || text == "-0");
+                prop_assert_eq!(plain_integer(&padded, 0, text.len(), 19), expected, "{}", text);
+            }
+        }
+
         #[test]
         fn a_plain_double_is_the_nearest_and_prints_as_it_was_written(
             texts in proptest::collection::vec(

@@ -3,7 +3,7 @@
 use arrow_array::{BinaryArray, StringArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 
-use super::cell::{Cell, Cells, Syntax};
+use super::cell::{Cells, Syntax};
 use super::search::load;
 use super::value::Text;
 use crate::strings::into_strings;
@@ -14,21 +14,22 @@ pub(super) fn strings(text: Text<'_>, cells: Cells<'_>) -> StringArray {
     /// Copying a fixed length is several times quicker than a call to `memcpy`.
     const SHORT: usize = 32;
     let padded = text.padded;
-    let mut bytes = vec![0; cells.iter().map(Cell::len).sum::<usize>() + SHORT];
+    let (length, syntaxes) = cells.iter().fold((0, 0_u8), |(length, syntaxes), cell| {
+        (length + cell.len(), syntaxes | 1 << cell.syntax() as u8)
+    });
+    let has = |one: Syntax, other: Syntax| syntaxes & (1 << one as u8 | 1 << other as u8) != 0;
+    let (has_nulls, has_json) =
+        (has(Syntax::Absent, Syntax::Null), has(Syntax::Object, Syntax::List));
+    let mut bytes = vec![0; length + SHORT];
     let mut offsets = vec![0; cells.len() + 1];
-    let (mut end, mut has_nulls) = (0, false);
+    let (room, mut end) = (&mut bytes[..], 0);
     for (offset, cell) in offsets[1..].iter_mut().zip(cells.iter()) {
-        has_nulls |= cell.is_null();
-        if matches!(cell.syntax(), Syntax::Object | Syntax::List) {
-            end += minify(text.bytes(cell), &mut bytes[end..]);
+        end += if cell.len() <= SHORT && !has_json {
+            room[end..end + SHORT].copy_from_slice(&load::<SHORT>(padded, cell.start as usize));
+            cell.len()
         } else {
-            match cell.len() {
-                ..=SHORT => bytes[end..end + SHORT]
-                    .copy_from_slice(&load::<SHORT>(padded, cell.start as usize)),
-                length => bytes[end..end + length].copy_from_slice(text.bytes(cell)),
-            }
-            end += cell.len();
-        }
+            copy_long(text.bytes(cell), cell.syntax(), &mut room[end..])
+        };
         *offset = end as i32;
     }
     bytes.truncate(end);
@@ -36,6 +37,16 @@ pub(super) fn strings(text: Text<'_>, cells: Cells<'_>) -> StringArray {
     let nulls = has_nulls.then(|| NullBuffer::new(valid()));
     let binary = BinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls);
     into_strings(binary).expect("cells are cut from valid UTF-8 at ASCII bytes")
+}
+
+/// Returns the length of the copy.
+#[inline(never)]
+fn copy_long(value: &[u8], syntax: Syntax, out: &mut [u8]) -> usize {
+    if matches!(syntax, Syntax::Object | Syntax::List) {
+        return minify(value, out);
+    }
+    out[..value.len()].copy_from_slice(value);
+    value.len()
 }
 
 /// Copies valid JSON without the space between its tokens, and returns the length.

@@ -8,13 +8,13 @@ use crate::cells::value::field_evidence;
 use crate::error::ReadError;
 use crate::evidence::Evidence;
 use crate::fault::BadQuote;
+use crate::names::Names;
 use crate::pending::Pending;
 
 #[derive(Clone)]
 pub(crate) struct Dialect {
     pub(crate) quoting: Quoting,
-    /// A unique name for each header field.
-    pub(crate) names: Vec<String>,
+    pub(crate) names: Names,
     /// The number of header fields before any trailing separators.
     pub(super) named: usize,
     /// Whether the rows end with a separator that the header lacks.
@@ -30,6 +30,10 @@ pub(crate) struct Dialect {
 }
 
 impl Dialect {
+    pub(super) fn width(&self) -> usize {
+        self.names.unique.len()
+    }
+
     /// The length of the whole rows that are pending. Reads on until there is one.
     pub(crate) fn whole_rows(&self, pending: &mut Pending) -> Result<usize, ReadError> {
         while !pending.is_last {
@@ -80,7 +84,7 @@ impl Dialect {
 
     /// Whether a row differs from the header only in trailing separators.
     pub(super) fn allows_uneven(&self, row: &[Cell]) -> bool {
-        match row.get(self.names.len()..) {
+        match row.get(self.width()..) {
             Some(extra) => self.rows_trail && matches!(extra, [cell] if cell.is_null()),
             None => row.len() >= self.named,
         }

@@ -9,7 +9,7 @@ use super::sample::{Sample, SampleRow};
 use crate::error::{OptionError, ReadError};
 use crate::fault::{Malformed, excerpt};
 use crate::limits::MAX_COLUMNS;
-use crate::names::unique_names;
+use crate::names::Names;
 use crate::options::{Format, ReadOptions};
 use crate::pending::Pending;
 use crate::remedy::{Note, Remedy};
@@ -55,15 +55,15 @@ pub(crate) fn read_header(
 
     let header = header_row(&sample, &options, &pending.file, notes)?;
     let names = names(&sample, header, &options, &pending.file)?;
-    let trails =
-        |row: &SampleRow| row.fields.len() == names.len() + 1 && row.filled() <= names.len();
+    let width = names.unique.len();
+    let trails = |row: &SampleRow| row.fields.len() == width + 1 && row.filled() <= width;
     let records = &sample.rows[sample.titles + usize::from(header.is_some())..];
     let value_columns = sample.value_columns();
     // In a single column of words, the header's word may be a value too.
-    let repeatable = header.filter(|_| names.len() > 1 || !value_columns.is_empty());
+    let repeatable = header.filter(|_| width > 1 || !value_columns.is_empty());
     let dialect = Dialect {
         quoting: sample.quoting,
-        named: header.filter(|_| options.columns.is_none()).map_or(names.len(), SampleRow::filled),
+        named: header.filter(|_| options.columns.is_none()).map_or(width, SampleRow::filled),
         rows_trail: !records.is_empty() && records.iter().all(trails),
         names,
         header: repeatable.map(|row| Header::new(&row.fields, sample.quoting.delimiter)),
@@ -176,7 +176,7 @@ fn names(
     header: Option<&SampleRow>,
     options: &ReadOptions,
     file: &str,
-) -> Result<Vec<String>, ReadError> {
+) -> Result<Names, ReadError> {
     if let Some(bad_quote) = header.and_then(|header| header.bad_quote) {
         let remedies = Malformed::Quote(bad_quote).remedies();
         return Err(ReadError::ambiguous(file, format!("in the header, {bad_quote}"), remedies));
@@ -184,7 +184,8 @@ fn names(
     let written: Vec<&str> = match (&options.columns, header) {
         (Some(columns), _) => columns.iter().map(|name| name.trim()).collect(),
         (None, None) => {
-            return Ok((1..=sample.width()).map(|number| format!("c{number}")).collect());
+            let numbered = (1..=sample.width()).map(|number| format!("c{number}"));
+            return Ok(Names::new(&Vec::from_iter(numbered)));
         }
         (None, Some(header)) => {
             let text = |field| {
@@ -196,7 +197,7 @@ fn names(
             })?
         }
     };
-    Ok(unique_names(&written))
+    Ok(Names::new(&written))
 }
 
 /// The separators to choose from. Consumes a `sep=` line.

@@ -55,13 +55,22 @@ pub(super) struct Rows<'a> {
     /// The start of a 64-byte block, and a bit for each field end in it that is still ahead.
     block: usize,
     ends: u64,
+    /// A bit for each quote and line break in the block.
+    stops: u64,
 }
 
 impl<'a> Rows<'a> {
     #[inline(always)]
     pub(super) fn new(padded: &'a [u8], quoting: Quoting, at: usize) -> Self {
-        let mut rows =
-            Self { padded, length: padded.len() - PADDING, quoting, at, block: 0, ends: 0 };
+        let mut rows = Self {
+            padded,
+            length: padded.len() - PADDING,
+            quoting,
+            at,
+            block: 0,
+            ends: 0,
+            stops: 0,
+        };
         rows.load_block(at);
         rows
     }
@@ -72,11 +81,34 @@ impl<'a> Rows<'a> {
 
     #[inline(always)]
     fn load_block(&mut self, at: usize) {
-        let delimiter = self.quoting.delimiter;
+        let (bytes, delimiter) = (load(self.padded, at), self.quoting.delimiter);
+        let line_breaks = |lanes| equals(lanes, b'\n') | equals(lanes, b'\r');
         self.block = at;
-        self.ends = mask(&load(self.padded, at), |lanes| {
-            equals(lanes, delimiter) | equals(lanes, b'\n') | equals(lanes, b'\r')
-        });
+        self.ends = mask(&bytes, |lanes| line_breaks(lanes) | equals(lanes, delimiter));
+        self.stops = mask(&bytes, |lanes| line_breaks(lanes) | equals(lanes, b'"'));
+    }
+
+    /// Adds the fields from `start` on that end before the next quote or line break, as far as `cells`
+    /// has room. Returns the start of the field after them.
+    #[inline(never)]
+    fn plain_fields(&mut self, mut start: usize, cells: &mut Vec<Cell>) -> usize {
+        let passed = start.saturating_sub(self.block) as u32;
+        let mut stops = self.stops & u64::MAX.unbounded_shl(passed);
+        while cells.capacity() - cells.len() >= 64 {
+            let (block, mut ends) = (self.block, self.ends & !stops & stops.wrapping_sub(1));
+            self.ends ^= ends;
+            cells.extend((0..ends.count_ones()).map(|_| {
+                let end = block + ends.trailing_zeros() as usize;
+                ends &= ends.wrapping_sub(1);
+                Cell::unquoted(std::mem::replace(&mut start, end + 1), end)
+            }));
+            if stops != 0 || block + 64 >= self.length {
+                break;
+            }
+            self.load_block(block + 64);
+            stops = self.stops;
+        }
+        start
     }
 
     #[inline(always)]
@@ -132,12 +164,14 @@ impl<'a> Rows<'a> {
                 start += 1;
                 self.skip_to(start);
             }
+            if !self.quoting.skips_spaces && self.padded[start] != b'"' {
+                start = self.plain_fields(start, cells);
+            }
             let (cell, end) = if self.padded[start] == b'"' && self.quoting.has_quotes() {
                 self.quoted(start, unescaped, &mut row.bad_quote)
             } else {
                 let end = self.next_end();
-                let syntax = if end == start { Syntax::Absent } else { Syntax::Field };
-                (Cell::new(syntax, start, end), end)
+                (Cell::unquoted(start, end), end)
             };
             row.push(cells, max_cells, cell);
             start = end + 1;

@@ -8,6 +8,7 @@ use super::quoting::Quoting;
 use super::repeats::Likeness;
 use super::rows::{Row, Rows, is_blank};
 use crate::cells::cell::{Cell, Cells, Column, Records, Syntax};
+use crate::cells::search::PADDING;
 use crate::fault::{BadQuote, Malformed, RowFault};
 use crate::shape::Spelling;
 
@@ -23,20 +24,21 @@ pub(crate) struct Table {
 impl Table {
     /// Empties a faulty row, so that it has no say in the types.
     pub(crate) fn clear(&mut self, row: usize, dialect: &Dialect) {
-        let width = dialect.names.len();
+        let width = dialect.width();
         self.cells[row * width..][..width].fill(Cell::default());
     }
 
     pub(crate) fn columns<'a>(&'a self, dialect: &'a Dialect) -> Column<'a> {
-        let width = dialect.names.len();
+        let width = dialect.width();
         let column =
             |index: usize| Cells::strided(self.cells.get(index..).unwrap_or_default(), width);
         // A trailing separator makes no column, unless something stands after it.
         let exists = |index: &usize| {
             *index < dialect.named || column(*index).iter().any(|cell| !cell.is_null())
         };
-        let members =
-            (0..width).filter(exists).map(|i| (dialect.names[i].as_str(), Column::flat(column(i))));
+        let members = (0..width)
+            .filter(exists)
+            .map(|i| (dialect.names.unique[i].as_str(), Column::flat(column(i))));
         Column {
             members: members.collect(),
             spelling: Spelling::AnyCase,
@@ -70,7 +72,7 @@ fn read_rows(
     max_rows: usize,
     records: &mut Records,
 ) -> Table {
-    let width = dialect.names.len();
+    let width = dialect.width();
     let mut rows = Rows::new(padded, quoting, records.resume_at);
     let mut table = Table { rows: Vec::new(), cells: Vec::with_capacity(padded.len() / 6) };
     while !rows.is_done() && table.rows.len() <= max_rows && records.dead_end.is_none() {
@@ -101,7 +103,15 @@ fn read_rows(
         let field = |column: usize| {
             cells.get(column).map_or(&[][..], |cell| cell.bytes(padded, &records.unescaped))
         };
-        if let Some(fault) = fault(&row, line, cells, field, dialect) {
+        if let Some(mut fault) = fault(&row, line, cells, field, dialect) {
+            // Only the input's last row can lack its line break.
+            if let Malformed::Width { found, expected, .. } = fault
+                && found < expected
+                && row.end + PADDING == padded.len()
+                && !table.rows.is_empty()
+            {
+                fault = Malformed::CsvCut { found, expected };
+            }
             records.faults.push(RowFault::malformed(table.rows.len(), fault));
             table.cells.truncate(first);
             syntax = Syntax::Absent;
@@ -146,7 +156,7 @@ fn fault<'a>(
     field: impl Fn(usize) -> &'a [u8],
     dialect: &Dialect,
 ) -> Option<Malformed> {
-    let width = dialect.names.len();
+    let width = dialect.width();
     let fits = cells.len() == width || dialect.allows_uneven(cells);
     if line.starts_with(b"#")
         && dialect.comment.is_none()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Deserializer, Value};
 
-use crate::names::unique_names;
+use crate::names::Names;
 
 /// A key describes a response if it has one of these words, and no others but fillers.
 const RESPONSE_WORDS: &str = "after api before code cols columns complete context continuation count cursor \
@@ -124,7 +124,7 @@ pub(super) fn counts_none(text: &[u8]) -> bool {
 }
 
 /// The names that stand beside the rows that `keys` lead to, as text or as objects with a `name`.
-pub(super) fn column_names(text: &[u8], keys: &[String]) -> Option<Arc<[String]>> {
+pub(super) fn column_names(text: &[u8], keys: &[String]) -> Option<Arc<Names>> {
     let (_, parents) = keys.split_last()?;
     let parent = if parents.is_empty() { text } else { locate(text, &parents.join("."))?.1 };
     members(parent).filter(|(key, _)| COLUMN_KEYS.contains(&key.as_str())).find_map(|(_, value)| {
@@ -135,7 +135,7 @@ pub(super) fn column_names(text: &[u8], keys: &[String]) -> Option<Arc<[String]>
             number => number.as_number().map(ToString::to_string),
         };
         let names: Vec<String> = columns.iter().map(name).collect::<Option<_>>()?;
-        Some(unique_names(&names.iter().map(String::as_str).collect::<Vec<_>>()).into())
+        Some(Names::new(&names).into())
     })
 }
 

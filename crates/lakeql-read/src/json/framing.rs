@@ -16,6 +16,7 @@ pub(crate) use super::layout::Objects;
 use super::layout::{Layout, Pages, detect, page_or_record};
 use super::tokenizer::RecordStyle;
 use crate::error::ReadError;
+use crate::names::Names;
 use crate::options::ReadOptions;
 use crate::pending::Pending;
 use crate::remedy::{Note, Remedy};
@@ -57,7 +58,7 @@ impl Framing {
         let mut style = options
             .columns
             .as_deref()
-            .map_or(RecordStyle::Elements, |names| RecordStyle::Rows(names.into()));
+            .map_or(RecordStyle::Elements, |names| RecordStyle::Rows(Names::new(names).into()));
         let (place, pages) = match detect(pending, objects, options, notes)? {
             Layout::Sequence => (Place::Sequence, None),
             Layout::Empty => (Place::Done, None),

@@ -10,6 +10,7 @@ use crate::cells::cell::{Cell, Records, Syntax};
 use crate::cells::search::PADDING;
 use crate::cells::strings::minify;
 use crate::fault::{Malformed, RowFault, excerpt};
+use crate::names::Names;
 use crate::shape::Shape;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +20,7 @@ pub(crate) enum RecordStyle {
     /// The objects of an array.
     Elements,
     /// The same, or arrays of values with these names.
-    Rows(Arc<[String]>),
+    Rows(Arc<Names>),
     Features,
 }
 
@@ -99,7 +100,9 @@ impl Tokenizer<'_> {
     #[inline(always)]
     fn record(&mut self, root: &mut Node, at: usize, row: usize, style: &RecordStyle) -> End {
         let end = match style {
-            RecordStyle::Rows(names) if self.text[at] == b'[' => self.row(root, at, row, names)?,
+            RecordStyle::Rows(names) if self.text[at] == b'[' => {
+                self.row(root, at, row, &names.unique)?
+            }
             _ if self.text[at] != b'{' => return Err(expected("an object", at)),
             RecordStyle::Features => self.feature(root, at, row)?,
             _ => self.object(root, at, row, 1)?,

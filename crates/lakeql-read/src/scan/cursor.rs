@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::pass::Work;
 use crate::error::ReadError;
 use crate::json::framing::Objects;
+use crate::names::Names;
 use crate::options::{ChunkSize, Format};
 use crate::pending::Pending;
 use crate::reader::{Reader, Seen, Typing};
@@ -70,6 +71,9 @@ impl Cursor {
                     None
                 }
             };
+            if let Some(Work::Text(chunk)) = &work {
+                self.seen.repeats.extend(chunk.names().into_iter().flat_map(Names::repeats));
+            }
             if work.is_some() {
                 return Ok(work);
             }

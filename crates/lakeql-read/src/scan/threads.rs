@@ -60,7 +60,9 @@ impl Scan {
 
     /// Ends the pass, keeping what it learned.
     pub fn finish(self) -> Reader {
-        let cursor = self.cursor.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut cursor = self.cursor.into_inner().unwrap_or_else(PoisonError::into_inner);
+        // The shape keeps the columns of sources that only an earlier scan has reached.
+        cursor.seen.repeats.extend(self.pass.reader.seen.repeats.clone());
         let mut shape = self.pass.shape.into_inner().unwrap_or_else(PoisonError::into_inner);
         shape.share_marks();
         Reader { shape, seen: cursor.seen, ..self.pass.reader }

@@ -194,13 +194,29 @@ impl Source {
     }
 
     /// Writes a file's bytes as they are stored, still compressed. Other sources have none.
-    pub fn copy_stored_bytes(&self, to: &mut impl io::Write) -> Result<(), ReadError> {
-        let mut copy = || self.stored()?.map_or(Ok(0), |own| io::copy(&mut own.reader(0), to));
-        let copied = copy().map(drop).map_err(|source| {
+    ///
+    /// A [`ranged`](Self::ranged) source of up to `keep_up_to` bytes stays in memory until a scan has
+    /// read it, and so is fetched only once.
+    pub fn copy_stored_bytes(
+        &self,
+        to: &mut impl io::Write,
+        keep_up_to: u64,
+    ) -> Result<(), ReadError> {
+        let copied = match &self.content {
+            Content::Ranged(ranged) if ranged.size <= keep_up_to => {
+                ranged.fetch_and_keep(0..ranged.size).and_then(|bytes| to.write_all(&bytes))
+            }
+            _ => {
+                let mut copy =
+                    || self.stored()?.map_or(Ok(0), |own| io::copy(&mut own.reader(0), to));
+                let copied = copy().map(drop);
+                self.release();
+                copied
+            }
+        };
+        copied.map_err(|source| {
             self.failure().unwrap_or(ReadError::Io { file: self.name.clone(), source })
-        });
-        self.release();
-        copied
+        })
     }
 
     fn stored(&self) -> io::Result<Option<Stored>> {

@@ -16,6 +16,7 @@ use crate::evidence::Evidence;
 use crate::fault::{Malformed, Position, RowFault};
 use crate::json::envelope::lacks;
 use crate::json::tokenizer::{self as json, RecordStyle};
+use crate::names::Names;
 use crate::options::ReadOptions;
 use crate::shape::Shape;
 
@@ -76,6 +77,15 @@ impl TextChunk {
             spans: Vec::new(),
             shown: Vec::new(),
             counted: Default::default(),
+        }
+    }
+
+    /// The names of its rows' values, unless each record has its own.
+    pub(crate) fn names(&self) -> Option<&Names> {
+        match &self.grammar {
+            Grammar::Csv(dialect) => Some(&dialect.names),
+            Grammar::Json(RecordStyle::Rows(names)) => Some(names),
+            Grammar::Json(_) => None,
         }
     }
 

@@ -47,7 +47,7 @@ impl TextPiece {
     pub(crate) fn chunk(&self, spellings: &Spellings) -> TextChunk {
         let mut grammar = self.grammar.clone();
         if let Grammar::Csv(dialect) = &mut grammar {
-            spellings.respell(&mut std::sync::Arc::make_mut(dialect).names);
+            spellings.respell(&mut std::sync::Arc::make_mut(dialect).names.unique);
         }
         let mut text = Vec::with_capacity(self.text.len() + PADDING);
         text.extend_from_slice(&self.text);

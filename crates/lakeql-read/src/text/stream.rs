@@ -38,7 +38,7 @@ impl TextStream {
         notes: &mut Vec<Note>,
     ) -> Result<Self, ReadError> {
         let mut dialect = read_header(&mut pending, format, options, notes)?;
-        spellings.respell(&mut dialect.names);
+        spellings.respell(&mut dialect.names.unique);
         Ok(Self::new(pending, Layout::Csv(Arc::new(dialect))))
     }
 

@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use arrow_ipc::writer::FileWriter;
 use arrow_select::concat::concat_batches;
 use bytes::Bytes;
-use lakeql_read::{ChunkSize, RangeRead, ReadError, Source};
+use lakeql_read::{ChunkSize, RangeRead, ReadError, Reader, Source};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 
@@ -138,4 +138,23 @@ fn a_failed_request_keeps_its_cause() {
     assert!(
         matches!(error, ReadError::Io { source, .. } if source.kind() == io::ErrorKind::TimedOut)
     );
+}
+
+#[test]
+fn a_source_that_is_copied_and_kept_is_fetched_once() {
+    let text = format!("n\n{}", "1234567\n".repeat(400_000));
+    for (keep_up_to, times) in [(u64::MAX, 1), (0, 2)] {
+        let (object, mut copy) = (Object::of(text.clone()), Vec::new());
+        let source = object.source("in.csv");
+        source.copy_stored_bytes(&mut copy, keep_up_to).unwrap();
+        assert_eq!(copy, text.as_bytes());
+
+        let batches = Reader::open(vec![source], Default::default()).unwrap().read_all().unwrap();
+        assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 400_000);
+        let reads = object.reads.lock().unwrap();
+        assert_eq!(
+            reads.iter().map(|range| range.end - range.start).sum::<u64>(),
+            times * text.len() as u64
+        );
+    }
 }

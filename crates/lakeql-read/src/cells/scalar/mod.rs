@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::types::*;
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray, new_null_array};
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, bit_util};
 use arrow_schema::{DataType, TimeUnit};
 use lakeql_partition::time::Moment;
 
@@ -90,35 +90,31 @@ impl<'a> ScalarParser<'a> {
         let words = self.text.null_words.unwrap_or_default();
         let may_hurry = self.shape.date_format().is_none()
             && !words.iter().any(|word| word.bytes().any(|byte| byte.is_ascii_digit()));
-        let mut values = vec![T::default(); self.cells.len()];
-        let mut others = Vec::new();
-        for (row, (value, cell)) in values.iter_mut().zip(self.cells.iter()).enumerate() {
-            match quick(cell) {
-                Some(parsed) if may_hurry => *value = parsed,
-                _ => others.push((row, cell)),
-            }
-        }
-        if others.is_empty() {
-            return (values, None);
-        }
-
-        let mut valid = BooleanBufferBuilder::new(values.len());
-        valid.append_n(values.len(), true);
-        for (row, cell) in others {
+        let cells = self.cells;
+        let mut valid = vec![0; cells.len().div_ceil(8)];
+        let mut values = match may_hurry {
+            true => quickly(cells, quick, &mut valid),
+            false => vec![T::default(); cells.len()],
+        };
+        let others =
+            BooleanBuffer::new(Buffer::from_iter(valid.iter().map(|bits| !bits)), 0, cells.len());
+        for row in others.set_indices() {
+            let cell = cells.get(row);
             if !cell.is_null() {
                 let evidence = self.evidence_of(cell);
                 self.evidence |= evidence;
                 if !evidence.has(Evidence::NULL_WORD | self.null_kinds) {
                     if let Some(parsed) = thorough(self, cell) {
                         values[row] = parsed;
+                        bit_util::set_bit(&mut valid, row);
                         continue;
                     }
                     self.misfits.push((row, cell));
                 }
             }
-            valid.set_bit(row, false);
         }
-        (values, Some(NullBuffer::new(valid.finish())).filter(|nulls| nulls.null_count() > 0))
+        let nulls = NullBuffer::new(BooleanBuffer::new(valid.into(), 0, cells.len()));
+        (values, Some(nulls).filter(|nulls| nulls.null_count() > 0))
     }
 
     #[inline(always)]
@@ -245,7 +241,7 @@ impl<'a> ScalarParser<'a> {
         let max_digits = if self.evidence.has(Evidence::LONG) { 19 } else { 15 };
         self.primitives::<T>(
             &T::DATA_TYPE,
-            |cell| {
+            move |cell| {
                 let value = plain_integer(padded, cell.start as usize, cell.len(), max_digits)?;
                 value.try_into().ok().filter(|_| is_bare(cell))
             },
@@ -299,6 +295,27 @@ impl<'a> ScalarParser<'a> {
         }
         Arc::new(strings(self.text, self.cells))
     }
+}
+
+/// Sets the bit in `parsed` of each row that `quick` takes. The other rows get the default.
+#[inline(never)]
+fn quickly<T: Default>(
+    cells: Cells<'_>,
+    quick: impl Fn(Cell) -> Option<T>,
+    parsed: &mut [u8],
+) -> Vec<T> {
+    parsed.fill(u8::MAX);
+    let mut values = Vec::with_capacity(cells.len());
+    values.extend((0..cells.len()).map(
+        #[inline(always)]
+        move |row| {
+            quick(cells.get(row)).unwrap_or_else(|| {
+                bit_util::unset_bit(parsed, row);
+                T::default()
+            })
+        },
+    ));
+    values
 }
 
 #[inline(always)]
