@@ -54,8 +54,12 @@ def main(lakeql: str) -> None:
     points = Workload("month-of-points.parquet", make_points, (), "", (), "").path(DATA)
 
     expression = ["--partition-column", "month=date_format(l_shipdate, 'yyyy-MM')"]
-    compare(lakeql, {"scale 1": [one, *MONTHLY], "scale 1, date_format": [one, *expression]}, 5)
-    compare(lakeql, {"scale 10": [ten, *MONTHLY]}, 1)
+    scales: dict[str, Sequence[str | Path]] = {
+        "scale 1": [one, *MONTHLY],
+        "scale 1, date_format": [one, *expression],
+        "scale 10": [ten, *MONTHLY],
+    }
+    compare(lakeql, scales, 3)
     compare(lakeql, {f"daily in {size}": [one, *DAILY, "--memory", size] for size in ("32MiB", "128MiB")}, 1)
     compare(lakeql, {"scale 10, daily in 128MiB": [ten, *DAILY, "--memory", "128MiB"]}, 1)
     z2 = ["--scheme", "daily,z2-4bit", "--geom-attribute", "lon,lat"]

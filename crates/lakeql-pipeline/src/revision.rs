@@ -2,6 +2,7 @@
 //!
 //! Everything here blocks, and runs on lakeql's own threads.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -27,6 +28,9 @@ enum Revision {
     /// A value at this path does not fit the table's type, which may follow it.
     Drifted(Vec<String>),
 }
+
+/// What a step gives, unless it has shown the plan to be out of date.
+type Revisable<T> = ControlFlow<Revision, T>;
 
 /// What the passes so far have learned about an input.
 #[derive(Clone)]
@@ -78,13 +82,13 @@ impl Try {
     ) -> Result<(InferredInput, Option<Finished>), PipelineError> {
         loop {
             let revision = match self.bind(&input)? {
-                Ok((plan, reader)) => match self.pass(plan, reader, &input)? {
-                    Ok((finished, reader)) => {
+                Continue((plan, reader)) => match self.pass(plan, reader, &input)? {
+                    Continue((finished, reader)) => {
                         return Ok((InferredInput { reader, ..input }, Some(finished)));
                     }
-                    Err(revision) => revision,
+                    Break(revision) => revision,
                 },
-                Err(revision) => revision,
+                Break(revision) => revision,
             };
             self.revise(&mut input, revision)?;
             if self.uploader.has_started() {
@@ -118,15 +122,12 @@ impl Try {
         run.check()
     }
 
-    fn bind(
-        &self,
-        input: &InferredInput,
-    ) -> Result<Result<(Plan, Reader), Revision>, PipelineError> {
+    fn bind(&self, input: &InferredInput) -> Result<Revisable<(Plan, Reader)>, PipelineError> {
         let (planner, mut reader) = (&self.settings.planner, input.reader.clone());
         let sample = match planner.needs_sample() || reader.fields().is_empty() {
             true => match first_records(&reader)? {
-                Ok(sample) => sample,
-                Err(scan) => return Ok(Err(Revision::Widened(scan.into()))),
+                Continue(sample) => sample,
+                Break(revision) => return Ok(Break(revision)),
             },
             false => None,
         };
@@ -150,18 +151,18 @@ impl Try {
         });
         let may_show_more = !input.is_surveyed && reader.may_widen() && !reader.is_fully_read();
         Ok(match planned {
-            Ok(None) => Err(Revision::Retyped(reader.into())),
+            Ok(None) => Break(Revision::Retyped(reader.into())),
             // The footers of the other files tell which columns they have, and so which to skip.
             Ok(Some(plan)) if may_show_more && self.projection(&plan, &reader).is_some() => {
-                Err(Revision::Unseen(reader.into()))
+                Break(Revision::Unseen(reader.into()))
             }
             // They also tell which of the first file's metadata holds for all.
             Ok(Some(_)) if may_show_more && !columns.annotations.of_schema().is_empty() => {
-                Err(Revision::Unseen(reader.into()))
+                Break(Revision::Unseen(reader.into()))
             }
-            Ok(Some(plan)) => Ok((plan, reader)),
+            Ok(Some(plan)) => Continue((plan, reader)),
             Err(error) if may_show_more && later_records_may_mend(&error, &reader) => {
-                Err(Revision::Unseen(reader.into()))
+                Break(Revision::Unseen(reader.into()))
             }
             Err(error) => return Err(error),
         })
@@ -178,7 +179,7 @@ impl Try {
         plan: Plan,
         reader: Reader,
         input: &InferredInput,
-    ) -> Result<Result<(Finished, Reader), Revision>, PipelineError> {
+    ) -> Result<Revisable<(Finished, Reader)>, PipelineError> {
         let PassSettings { takes_rejects, load_id, run, .. } = &self.settings;
         run.control.start_pass(reader.size());
         let (plain_size, is_replayable) = (reader.plain_size(), reader.is_replayable());
@@ -197,12 +198,14 @@ impl Try {
             load_id: load_id.as_deref(),
         };
         Ok(match pass.run()? {
-            Passed::Whole(written) => Ok((Finished { plan, written: *written }, scan.finish())),
+            Passed::Whole(written) => {
+                Continue((Finished { plan, written: *written }, scan.finish()))
+            }
             Passed::Widened if projection.is_some() => {
                 return Err(internal("a final schema has widened"));
             }
-            Passed::Widened => Err(Revision::Widened(scan.into())),
-            Passed::Drifted(path) => Err(Revision::Drifted(path)),
+            Passed::Widened => Break(Revision::Widened(scan.into())),
+            Passed::Drifted(path) => Break(Revision::Drifted(path)),
         })
     }
 }
@@ -225,10 +228,10 @@ fn later_records_may_mend(error: &PipelineError, reader: &Reader) -> bool {
     }
 }
 
-/// The first records, where reading them does not use them up. The scan is returned if it widened.
-fn first_records(reader: &Reader) -> Result<Result<Option<RecordBatch>, Scan>, ReadError> {
+/// The first records, where reading them does not use them up.
+fn first_records(reader: &Reader) -> Result<Revisable<Option<RecordBatch>>, ReadError> {
     if !reader.is_replayable() {
-        return Ok(Ok(None));
+        return Ok(Continue(None));
     }
     let (scan, size) =
         (reader.clone().scan(), ChunkSize { batch_bytes: 32 << 10, ..ChunkSize::default() });
@@ -237,7 +240,7 @@ fn first_records(reader: &Reader) -> Result<Result<Option<RecordBatch>, Scan>, R
         .filter_map(Result::transpose)
         .find(|own| own.as_ref().map_or(true, |own| own.records.num_rows() > 0));
     match first.transpose() {
-        Err(ReadError::Widened) => Ok(Err(scan)),
-        first => Ok(Ok(first?.map(|batch| batch.records))),
+        Err(ReadError::Widened) => Ok(Break(Revision::Widened(scan.into()))),
+        first => Ok(Continue(first?.map(|batch| batch.records))),
     }
 }

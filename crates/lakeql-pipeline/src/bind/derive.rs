@@ -36,7 +36,8 @@ impl<'a> Derived<'a> {
         scope: Scope<'a>,
         recipes: &[Recipe],
         conditions: &[Condition],
-        (names, table_rules): (TableNames<'_>, &Rules),
+        names: TableNames<'_>,
+        table_rules: &Rules,
         context: &Context,
     ) -> Result<Self, PipelineError> {
         let mut derived = Self {

@@ -165,7 +165,8 @@ impl<'a> Resolved<'a> {
             self.scope_for(&recipes),
             &recipes,
             &[],
-            (self.names, &self.request.table.rules),
+            self.names,
+            &self.request.table.rules,
             &self.context,
         )?;
         let mut sample = Vec::new();

@@ -173,7 +173,7 @@ fn bzip2_and_xz_are_read_to_their_end() {
 #[test]
 fn a_file_that_is_cut_short_is_called_so() {
     let packed = gzip("id,name\n1,x\n2,y\n");
-    assert_refused(open("a.csv.gz", packed[..packed.len() - 10].to_vec()), &["cut short", "again"]);
+    assert_refused(open("a.csv.gz", &packed[..packed.len() - 10]), &["cut short", "again"]);
     assert_refused(open("a.csv", "id,name,note\n1,x,y\n2,z"), &["line 3", "cut short", "again"]);
     assert_refused(open("a.csv", "id,name,note\n1,x,y\n2,z\n"), &["line 3", "has 2 fields"]);
 }
