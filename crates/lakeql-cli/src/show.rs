@@ -47,10 +47,13 @@ fn rule_lines(rules: &Rules) -> Vec<String> {
     let mut lines = Vec::new();
     let mut add = |flag: &str, value: &str| lines.push(format!("  --{flag} {}", shell_word(value)));
     rules.compression.iter().for_each(|codec| add("compression", codec));
+    rules.compression_level.iter().for_each(|level| add("compression-level", &level.to_string()));
+    rules.row_group_size.iter().for_each(|rows| add("row-group-size", &rows.to_string()));
     rules.parquet_version.iter().for_each(|version| add("parquet-version", version));
     rules.file_size.iter().for_each(|bytes| add("file-size", &bytes.to_string()));
     for (flag, columns) in [
         ("sort-by", &rules.sort_by),
+        ("bloom-filter", &rules.bloom_filters),
         ("select", &rules.select),
         ("drop", &rules.drop),
         ("key", &rules.key),

@@ -28,7 +28,8 @@ pub struct WriteConfig {
     pub strategy: LoadStrategy,
     /// By default the table's own, or that of the files that are there, or [`TableFormat::Hive`].
     pub table_format: Option<TableFormat>,
-    /// By default the table's own. A new `hive` table is partitioned by the load's date.
+    /// By default the table's own. A new `hive` table is partitioned by the load's date, and so gains
+    /// the columns `load_timestamp`, `load_timestamp_year` and `load_timestamp_month`.
     pub partition_by: Option<PartitionBy>,
     /// The zone of date components and of times without an offset. By default the table's, or UTC.
     pub time_zone: Option<Tz>,
@@ -136,7 +137,16 @@ impl WriteConfig {
         }
     }
 
-    /// Partitions by `true`, `false`, a date field, or segments such as `region/day:year`.
+    /// Partitions as `text` says.
+    ///
+    /// | `text` | Directories |
+    /// |---|---|
+    /// | `placed` | One for each day of that date field: `year=2025/month=03/day=30` |
+    /// | `region/placed:year` | One level for each segment: `region=eu/year=2025` |
+    /// | `true` | One for each day of the load's time |
+    /// | `false` | None |
+    ///
+    /// A segment `placed:day` is the day of the month alone.
     pub fn partitioning(self, text: &str) -> Result<Self, PipelineError> {
         let config = PartitioningConfig {
             partitioning: text.parse::<Partitioning>()?,
@@ -238,7 +248,8 @@ pub struct DerivedColumn {
 
 /// How files are written, and with what resources.
 ///
-/// The table remembers the first four settings. One that is left out is the table's.
+/// The table remembers the first five settings, but for [`ParquetOptions::metadata`]. One that is left
+/// out is the table's. A codec that is stated without a level has its default level.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct FileOptions {

@@ -115,7 +115,7 @@ impl Rewrite<'_> {
         let request = RewriteRequest {
             dataset: part.dataset.clone(),
             rules: self.rules.clone(),
-            options: self.options.parquet.clone(),
+            metadata: self.options.parquet.metadata.clone(),
             partitions,
             sieve: self.sieve.clone(),
         };
@@ -175,7 +175,7 @@ impl Rewrite<'_> {
 /// A source for each of a dataset's files, without the rows that a deletion vector has deleted.
 async fn own_sources(
     transaction: &Transaction,
-    part: &DatasetChange,
+    #[cfg_attr(not(feature = "delta"), expect(unused_variables))] part: &DatasetChange,
     files: Vec<FileInfo>,
 ) -> Result<Vec<Source>, PipelineError> {
     let storage = &transaction.table.storage;

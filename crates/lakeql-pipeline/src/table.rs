@@ -8,7 +8,7 @@ use lakeql_table::{Access, OpenTable, Staging};
 
 use crate::error::{InvalidSetting, PipelineError, Refusal};
 
-/// A table's root, or one feed under a root. Opening it reads and creates nothing.
+/// A table's root, or one feed under a root. Opening it only checks the location.
 #[derive(Clone, Debug)]
 pub struct Table {
     pub(crate) storage: Arc<dyn StorageOperations>,

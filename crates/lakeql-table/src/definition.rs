@@ -71,6 +71,15 @@ pub struct Rules {
     /// The codec of new files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compression: Option<String>,
+    /// That codec's level.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compression_level: Option<i32>,
+    /// The rows of a row group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_group_size: Option<usize>,
+    /// The columns that get bloom filters.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bloom_filters: Vec<String>,
     /// The encodings that new files may use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parquet_version: Option<String>,

@@ -65,6 +65,27 @@ fn an_expression_reads_null_for_an_absent_column_that_is_renamed_or_dropped() {
 }
 
 #[test]
+fn a_delete_keeps_the_settings_of_the_tables_files() {
+    let settings = "--compression zstd --compression-level 9 --row-group-size 2 --bloom-filter v";
+    let lake = Lake::with("v\n1\n2\n3\n4\n5", &format!("--partitioning false {settings}"));
+    lake.run("delete table --rows v=1 --compression-level 3");
+    let file = std::fs::File::open(lake.path("table").join(&lake.paths()[0])).unwrap();
+    let footer =
+        parquet::file::metadata::ParquetMetaDataReader::new().parse_and_finish(&file).unwrap();
+    let groups = footer.row_groups().iter();
+    let groups = groups.map(|own| (own.num_rows(), own.column(0).bloom_filter_offset().is_some()));
+    assert_eq!(Vec::from_iter(groups), [(2, true), (2, true)]);
+    lake.write("v\n6", "--compression snappy --forget v");
+    assert!(!lake.run("show table").contains("--bloom-filter"));
+}
+
+#[test]
+fn a_misspelt_partition_column_does_not_start_a_table_of_nulls() {
+    let flags = "--partitioning plcaed --null-partitions";
+    Lake::new().refuse("id,placed\n1,2025-03-20", flags, 2, &["plcaed", "placed"]);
+}
+
+#[test]
 fn a_second_spelling_does_not_get_past_a_drop_or_a_mask() {
     let lake = Lake::with("id,ssn\n1,x", "--partitioning false --drop ssn");
     lake.refuse("id,SSN,ssn\n2,y,z", "", 1, &["--drop SSN"]);

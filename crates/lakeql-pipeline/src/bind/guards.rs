@@ -3,6 +3,7 @@
 use lakeql_table::{Column, Replaces, vacated_name};
 
 use super::derive::Derived;
+use super::layout;
 use super::request::Resolved;
 use super::rules;
 use super::scope::{ColumnId, Origin};
@@ -38,6 +39,19 @@ pub(super) fn check_stated_names(
         check(name, Setting::Forget, forgotten != before)?;
     }
     Ok(())
+}
+
+/// A misspelt partition column would file every record under null, and stay the table's for good.
+pub(super) fn check_null_partitions(
+    resolved: &Resolved<'_>,
+    derived: &Derived<'_>,
+) -> Result<(), InvalidSetting> {
+    let is_new = resolved.base.is_none() && resolved.partition_by.is_some();
+    if !(is_new && resolved.input.is_listed && resolved.request.config.null_partitions) {
+        return Ok(());
+    }
+    let is_column = |field: &String| derived.scope.require(field, Setting::PartitionBy).map(drop);
+    layout::fields(&resolved.layout).iter().try_for_each(is_column)
 }
 
 /// An input that shares no column with its dataset is the wrong file, or lacks its header.

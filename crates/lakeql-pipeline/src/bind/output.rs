@@ -1,7 +1,7 @@
 //! Resolves the columns that the settings of a file name.
 
-use lakeql_parquet::{Output, ParquetOptions};
-use lakeql_table::Column;
+use lakeql_parquet::Output;
+use lakeql_table::{Column, Rules};
 
 use crate::error::InvalidSetting;
 use crate::remedy::Setting;
@@ -9,16 +9,15 @@ use crate::remedy::Setting;
 /// Gives the table's columns that lead to the one that a name means.
 pub(super) type Find<'a> = &'a dyn Fn(&str, Setting) -> Result<Option<Vec<Column>>, InvalidSetting>;
 
-/// Sets the sort order and the finer options of an output whose schema is known.
+/// Sets the sort order and the bloom filters of an output whose schema is known.
 ///
 /// A column that the files do not hold is passed over: a directory's is the same throughout a file.
 pub(super) fn configure(
     output: &mut Output,
-    sort_by: &[String],
-    options: &ParquetOptions,
+    rules: &Rules,
     find: Find<'_>,
 ) -> Result<(), InvalidSetting> {
-    for name in sort_by {
+    for name in &rules.sort_by {
         match find(name, Setting::SortBy)?.as_deref() {
             None => {}
             Some([column]) if !column.kind.data_type().is_nested() => {
@@ -35,9 +34,8 @@ pub(super) fn configure(
             }
         }
     }
-    output.options = options.clone();
-    for name in std::mem::take(&mut output.options.bloom_filters) {
-        let path = find(&name, Setting::BloomFilters)?;
+    for name in &rules.bloom_filters {
+        let path = find(name, Setting::BloomFilters)?;
         if let Some(path) = path.filter(|path| output.schema.index_of(&path[0].name).is_ok()) {
             output
                 .options

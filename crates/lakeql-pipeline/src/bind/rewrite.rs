@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use lakeql_parquet::ParquetOptions;
 use lakeql_partition::PartitionPath;
 use lakeql_read::Typing;
 use lakeql_table::schema::by_name;
@@ -28,7 +27,8 @@ pub(crate) struct RewriteRequest {
     /// The dataset as it is to be. Values are converted to its types.
     pub(crate) dataset: Dataset,
     pub(crate) rules: Rules,
-    pub(crate) options: ParquetOptions,
+    /// The keys and values for each footer.
+    pub(crate) metadata: Vec<(String, String)>,
     /// The partition of each of the reader's sources.
     pub(crate) partitions: Vec<PartitionPath>,
     pub(crate) sieve: Option<Arc<dyn Sieve>>,
@@ -109,7 +109,8 @@ impl Planner for RewriteRequest {
                 columns_along(&self.dataset.columns, &places).into_iter().cloned().collect()
             }))
         };
-        output::configure(&mut target.output, &self.rules.sort_by, &self.options, &find)?;
+        output::configure(&mut target.output, &self.rules, &find)?;
+        target.output.options.metadata.clone_from(&self.metadata);
         Ok(Plan {
             input: input.fields.clone(),
             steps: Vec::new(),

@@ -1,7 +1,7 @@
 //! Combines a load's settings with the rules that its table remembers.
 
 use lakeql_expr::Expression;
-use lakeql_parquet::Output;
+use lakeql_parquet::{Output, ParquetOptions};
 use lakeql_table::{ColumnNames, Rules};
 
 use super::input::InputOrigin;
@@ -101,10 +101,26 @@ pub(super) fn selected(config: &WriteConfig) -> impl Iterator<Item = &String> {
     config.select.iter().filter(|name| *name != EVERYTHING)
 }
 
-/// `table`, with the settings that `files` states in place of its own.
-pub(crate) fn with_file_options(table: &Rules, files: &FileOptions) -> Rules {
+/// `table`, with the settings that `files` states in place of its own. They must go together even if
+/// no file is written now, since later loads get them.
+pub(crate) fn to_remember(table: &Rules, files: &FileOptions) -> Result<Rules, PipelineError> {
+    let rules = with_file_options(table, files);
+    let Output { options, compression, .. } = output(&rules)?;
+    options.validate(compression)?;
+    Ok(rules)
+}
+
+fn with_file_options(table: &Rules, files: &FileOptions) -> Rules {
     let mut rules = table.clone();
     rules.compression = files.compression.map(|own| own.to_string()).or(rules.compression);
+    let ParquetOptions { compression_level, row_group_size, bloom_filters, .. } = &files.parquet;
+    if files.compression.is_some() || compression_level.is_some() {
+        rules.compression_level = *compression_level;
+    }
+    rules.row_group_size = row_group_size.or(rules.row_group_size);
+    if !bloom_filters.is_empty() {
+        rules.bloom_filters.clone_from(bloom_filters);
+    }
     rules.parquet_version =
         files.parquet_version.map(|own| own.to_string()).or(rules.parquet_version);
     rules.file_size = files.file_size.or(rules.file_size);
@@ -120,6 +136,8 @@ pub(crate) fn output(rules: &Rules) -> Result<Output, PipelineError> {
     output.compression = rules.compression.as_deref().map_or(Ok(output.compression), str::parse)?;
     output.version = rules.parquet_version.as_deref().map_or(Ok(output.version), str::parse)?;
     output.file_size = rules.file_size.unwrap_or(output.file_size);
+    output.options.compression_level = rules.compression_level;
+    output.options.row_group_size = rules.row_group_size;
     Ok(output)
 }
 
@@ -132,6 +150,7 @@ pub(super) fn forget(rules: &mut Rules, column: &str, mode: ColumnNames) {
     };
     rules.drop.retain(|name| !is_it(name));
     rules.sort_by.retain(|name| !is_it(name));
+    rules.bloom_filters.retain(|name| !is_it(name));
     rules.rename.retain(|(old, new)| !is_it(old) && !is_it(new));
     rules.require.retain(|condition| !reads_it(condition));
     rules.masks.retain(|name, _| !is_it(name));

@@ -42,7 +42,8 @@ pub struct DeleteOptions {
 
 impl Table {
     /// Removes exactly the rows for which `rows` is true: from the snapshot and the history, or from
-    /// every version of a feed. The condition may name directory keys, such as `year`.
+    /// every version of a feed. The condition is Spark SQL, in which NaN is above every number. It may
+    /// name directory keys, such as `year`.
     ///
     /// Only files with such rows are replaced. In a Delta table, older versions still hold the rows
     /// until they expire.
@@ -105,7 +106,7 @@ impl Operation for Delete {
 
         let (mut change, mut report) =
             (Change::new(Action::Delete, head.number), WriteReport::default());
-        let remembered = rules::with_file_options(&table.rules, &self.options);
+        let remembered = rules::to_remember(&table.rules, &self.options)?;
         change.rules = (remembered != table.rules).then(|| (table.rules.clone(), remembered));
         for (dataset, condition, files) in datasets {
             report.records_deleted +=

@@ -33,6 +33,9 @@ const MAX_DEPTH: usize = 16;
 /// Times are read to the nanosecond, and so must lie in the years 1678 to 2261. A new table stores
 /// microseconds unless a value needs more. Each `#[serde(alias)]` adds a column that stays null.
 ///
+/// A load cleans the names as [`WriteConfig::column_names`](crate::WriteConfig::column_names) says: by
+/// default to lower case.
+///
 /// It is an error if `T` is not a struct, or has a `#[serde(flatten)]` field.
 pub fn record_schema<T: DeserializeOwned + 'static>() -> Result<SchemaRef, PipelineError> {
     static KNOWN: Mutex<BTreeMap<TypeId, SchemaRef>> = Mutex::new(BTreeMap::new());

@@ -135,7 +135,7 @@ impl Operation for Compaction<'_> {
         )
         .await?;
 
-        let remembered = rules::with_file_options(&table.rules, &options.files);
+        let remembered = rules::to_remember(&table.rules, &options.files)?;
         let rules = with_habits(remembered.clone(), &partitions);
         let files = worth_rewriting(partitions, base, &dataset, &remembered)?;
         let changes_types = dataset != *base;

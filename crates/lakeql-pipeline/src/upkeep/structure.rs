@@ -28,7 +28,9 @@ impl Table {
 
     /// Gives the partition in which a load at `load_time` would put a record.
     ///
-    /// The record must be as the table stores it: under its column names, with any derived columns.
+    /// The record must be as the table stores it: under the names of [`schema`](Self::schema), which
+    /// are in lower case by default, and with any derived columns. The partition is a path within the
+    /// dataset, so in a `hive` table the paths of [`files`](Self::files) have `all.parquet/` before it.
     pub async fn partitioner(
         &self,
         load_time: DateTime<Utc>,

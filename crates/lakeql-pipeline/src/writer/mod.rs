@@ -102,6 +102,10 @@ impl Writer {
     /// It waits while the writer is full and still busy with the commit before. If the future is
     /// dropped, nothing was taken. An input that is refused leaves the writer as it was. The error
     /// of a commit comes from the next call, and ends the writer.
+    ///
+    /// Only the commit compares records with the table and its settings. A record that does not fit
+    /// fails it, along with all that is held, unless [`WriteConfig::rejects`] names a file for such
+    /// records. The bookmark then still lies before them.
     pub async fn push(&mut self, input: Input) -> Result<(), PipelineError> {
         self.room().await?;
         let (records, bookmarks) = input.into_memory()?;

@@ -39,6 +39,7 @@ impl Binder<'_> {
         if !resolved.input.is_blank() {
             guards::check_stated_names(resolved, &self.derived)?;
             guards::check_related(resolved, &self.derived, &self.key_ids())?;
+            guards::check_null_partitions(resolved, &self.derived)?;
             guards::check_namesakes(resolved)?;
             Secrets { resolved, derived: &self.derived, shape: &self.shape }.check()?;
             self.shape.check_renames(&self.derived.scope)?;

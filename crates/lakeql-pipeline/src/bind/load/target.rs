@@ -62,9 +62,10 @@ impl Binder<'_> {
         *constraints = Constraints::bind(rules, columns, &resolved.context)?;
         let find =
             |name: &str, setting| self.column_for_files(name, setting, &stored, &change.dataset);
-        output::configure(output, &resolved.rules.sort_by, &request.config.files.parquet, &find)?;
+        output::configure(output, &resolved.rules, &find)?;
         // What the settings give comes later, and so wins.
-        output.options.metadata.splice(0..0, resolved.input.annotations.of_schema());
+        output.options.metadata.extend(resolved.input.annotations.of_schema());
+        output.options.metadata.extend_from_slice(&request.config.files.parquet.metadata);
         Ok((target, stored))
     }
 
@@ -119,7 +120,9 @@ impl Binder<'_> {
         dataset: &Dataset,
     ) -> Result<Option<Vec<Column>>, InvalidSetting> {
         let (scope, files) = (&self.derived.scope, &self.resolved.request.config.files);
-        let is_stated = setting != Setting::SortBy || !files.sort_by.is_empty();
+        let stated =
+            if setting == Setting::SortBy { &files.sort_by } else { &files.parquet.bloom_filters };
+        let is_stated = !stated.is_empty();
         let in_dataset = dataset.column_names.resolve(&dataset.columns, name);
         let path = match (scope.find(name).and_then(|id| stored.along(&id)), in_dataset) {
             (Some(path), _) => path,
