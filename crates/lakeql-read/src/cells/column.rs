@@ -114,18 +114,11 @@ impl ColumnBuilder<'_> {
         let mut numbers =
             if shape.evidence.has(Evidence::NUMBER) { column.cells.len() * 4 } else { 0 };
         let (mut strays, mut first_stray) = (0, None);
-        let is_like = |first: Cell| {
-            matches!(first.syntax(), Syntax::Object | Syntax::List)
-                && column.cells.iter().all(|cell| cell.syntax() == first.syntax())
-        };
-        // Containers of one kind are all evidence of the same.
-        let telling = if column.cells.iter().next().is_some_and(is_like) && numbers == 0 {
-            1
-        } else {
-            usize::MAX
-        };
-        let cells = column.cells.iter().take(telling).enumerate();
-        for (row, cell) in cells.filter(|(_, cell)| !cell.is_null()) {
+        // Containers of one kind are all evidence of the same, so the first stands for the rest.
+        let are_all = |syntax| column.cells.iter().all(|cell| cell.syntax() == syntax);
+        let are_alike = numbers == 0 && (are_all(Syntax::Object) || are_all(Syntax::List));
+        let cells = column.cells.iter().take(if are_alike { 1 } else { usize::MAX });
+        for (row, cell) in cells.enumerate().filter(|(_, cell)| !cell.is_null()) {
             let evidence = self.text.evidence(cell);
             shape.evidence |= evidence;
             if evidence.has(Evidence::AMBIGUOUS) && shape.ambiguous.is_none() {

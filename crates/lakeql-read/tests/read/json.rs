@@ -1,6 +1,6 @@
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::types::{Decimal128Type, Float64Type, Int64Type};
 use arrow_schema::DataType;
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
@@ -114,6 +114,18 @@ fn holds(array: &dyn Array, row: usize, value: &Value) -> bool {
         (DataType::Boolean, _) => *value == array.as_boolean().value(row),
         (DataType::Int64, _) => *value == array.as_primitive::<Int64Type>().value(row),
         (DataType::Float64, _) => *value == array.as_primitive::<Float64Type>().value(row),
+        (DataType::Decimal128(_, scale), Value::Number(number)) => {
+            let stored = array.as_primitive::<Decimal128Type>().value_as_string(row);
+            let stored = if *scale > 0 {
+                stored.trim_end_matches('0').trim_end_matches('.')
+            } else {
+                &stored
+            };
+            match number.as_i64() {
+                Some(integer) => stored.parse() == Ok(integer),
+                None => stored.parse().ok() == number.as_f64(),
+            }
+        }
         (DataType::Utf8, Value::String(text)) => array.as_string::<i32>().value(row) == text,
         (DataType::Utf8, _) => {
             serde_json::from_str(array.as_string::<i32>().value(row)).ok().as_ref() == Some(value)
