@@ -7,7 +7,9 @@ use lakeql_storage::{ObjectStorage, StorageOperations};
 use lakeql_table::delta::{Contents, DeltaLog};
 use lakeql_table::{Access, Log, Selection, Staging, TableError};
 
-libfuzzer_sys::fuzz_target!(|commit: &[u8]| _ = futures::executor::block_on(read(commit)));
+libfuzzer_sys::fuzz_target!(|commit: &[u8]| {
+    _ = futures::executor::block_on(read(commit));
+});
 
 async fn read(commit: &[u8]) -> Result<(), TableError> {
     let storage = Arc::new(ObjectStorage::memory());
