@@ -44,7 +44,8 @@ pub enum Portability {
 /// The range of one column within a file. Whatever is `None` is unknown.
 ///
 /// Bounds are text that casts to the column's type. They leave out nulls, and floats that include
-/// a NaN have none. The bounds of text are cut to 32 bytes, so they enclose the values and need not be among them.
+/// a NaN have none. The bounds of text are cut to 32 bytes, so they enclose the values and need not
+/// be among them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Compact", into = "Compact")]
 pub struct ColumnFacts {

@@ -51,8 +51,12 @@ pub(super) fn paths(rules: &Rules) -> Vec<Vec<String>> {
     let named = rules.drop.iter().chain(rules.rename.iter().map(|(old, _)| old));
     let named =
         named.flat_map(|name| [vec![name.clone()], name.split('.').map(String::from).collect()]);
-    let required = rules.require.iter().filter_map(|text| Expression::parse(text).ok());
-    named.chain(required.flat_map(|expression| expression.columns())).collect()
+    named.chain(rules.require.iter().flat_map(|condition| paths_read(condition))).collect()
+}
+
+/// The columns that a remembered condition reads.
+fn paths_read(condition: &str) -> Vec<Vec<String>> {
+    Expression::parse(condition).map(|own| own.columns()).unwrap_or_default()
 }
 
 /// `rules`, as they apply to an input. The table's own files have the names that its `earlier`
@@ -144,10 +148,8 @@ pub(crate) fn output(rules: &Rules) -> Result<Output, PipelineError> {
 /// Ends the rules about a column, so that it is stored as it comes.
 pub(super) fn forget(rules: &mut Rules, column: &str, mode: ColumnNames) {
     let is_it = |name: &String| mode.are_same(name, column);
-    let reads_it = |condition: &String| {
-        let paths = Expression::parse(condition).map(|own| own.columns()).unwrap_or_default();
-        paths.iter().any(|path| is_it(&path.join(".")))
-    };
+    let reads_it =
+        |condition: &String| paths_read(condition).iter().any(|path| is_it(&path.join(".")));
     rules.drop.retain(|name| !is_it(name));
     rules.sort_by.retain(|name| !is_it(name));
     rules.bloom_filters.retain(|name| !is_it(name));
