@@ -60,8 +60,14 @@ impl Server {
 
     /// Waits until the reply to a GET of `path` contains `sign`.
     pub(super) fn wait_for(&mut self, path: &str, sign: &str) -> Result {
+        self.wait_until(|server| {
+            server.request("GET", path, "").is_ok_and(|reply| reply.contains(sign))
+        })
+    }
+
+    pub(super) fn wait_until(&mut self, is_ready: impl Fn(&Self) -> bool) -> Result {
         let deadline = Instant::now() + START_TIMEOUT;
-        while !self.get(path).is_ok_and(|reply| reply.contains(sign)) {
+        while !is_ready(self) {
             pause()?;
             if self.process.status()?.is_some() || Instant::now() > deadline {
                 let log = fs::read_to_string(&self.log)?;
@@ -73,10 +79,17 @@ impl Server {
         Ok(())
     }
 
-    fn get(&self, path: &str) -> io::Result<String> {
+    /// The whole reply, with its status line and headers. Trino wants a user, and the others ignore it.
+    pub(super) fn request(&self, method: &str, path: &str, body: &str) -> io::Result<String> {
         let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port))?;
         stream.set_read_timeout(Some(REPLY_TIMEOUT))?;
-        stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n").as_bytes())?;
+        let headers = format!(
+            "Host: 127.0.0.1:{}\r\nX-Trino-User: xtask\r\nContent-Length: {}",
+            self.port,
+            body.len()
+        );
+        stream
+            .write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes())?;
         let mut reply = String::new();
         stream.read_to_string(&mut reply).map(|_| reply)
     }

@@ -2,6 +2,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use serde_json::Value;
+
 use super::minio::{ACCESS_KEY, REGION, SECRET_KEY};
 use super::server::{Server, free_port};
 use super::{install, isolate};
@@ -36,6 +38,15 @@ const CATALOGS: [(&str, &str, &str); 4] = [
     ("delta", "delta", DELTA),
 ];
 
+/// For up to five seconds after Trino says that it has started, its scheduler does not know that
+/// the node has any catalog. Only reading a table's files shows when that is over.
+const PROBE: [&str; 4] = [
+    "CREATE SCHEMA IF NOT EXISTS hive.probe",
+    "CREATE TABLE IF NOT EXISTS hive.probe.ready (one integer)",
+    "INSERT INTO hive.probe.ready VALUES 1",
+    "SELECT one FROM hive.probe.ready",
+];
+
 pub(super) fn start(directory: &Path, s3_endpoint: &str) -> Result<Server> {
     let (java, home) = install::trino()?;
     let directory = directory.join("trino");
@@ -54,8 +65,22 @@ pub(super) fn start(directory: &Path, s3_endpoint: &str) -> Result<Server> {
         .envs([("LC_ALL", "C.UTF-8"), ("AWS_EC2_METADATA_DISABLED", "true")]);
     let mut server = Server::spawn("Trino", &mut command, port, &directory)?;
     server.wait_for("/v1/info", r#""starting":false"#)?;
+    server.wait_until(|server| PROBE.iter().all(|sql| execute(server, sql).is_ok()))?;
     server.variables = vec![("LAKEQL_E2E_TRINO", server.url())];
     Ok(server)
+}
+
+/// Follows a statement to its end.
+fn execute(server: &Server, sql: &str) -> Result {
+    let mut reply = server.request("POST", "/v1/statement", sql)?;
+    loop {
+        let page: Value = serde_json::from_str(reply.split_once("\r\n\r\n").unwrap_or_default().1)?;
+        if let Some(error) = page.get("error") {
+            return Err(error.to_string().into());
+        }
+        let Some(next) = page["nextUri"].as_str() else { return Ok(()) };
+        reply = server.request("GET", next.trim_start_matches(&server.url()), "")?;
+    }
 }
 
 fn configure(directory: &Path, home: &Path, port: u16) -> Result {
