@@ -59,13 +59,13 @@ impl<T> OpenFile<T> {
         Ok(group.set_column_metadata(columns.collect::<Result<_, _>>()?).build()?)
     }
 
-    pub(crate) fn finish<S: Sink<Stream = T, Error: From<Error>>>(
+    pub(crate) fn finish<S: Sink<Stream = T>>(
         mut self,
         sink: &S,
         writer: &FooterWriter,
     ) -> Result<(), S::Error> {
         let mut end = Vec::new();
-        let footer = writer.write(self.groups, self.bounds, &mut end).map_err(Error::from)?;
+        let footer = writer.write(self.groups, self.bounds, &mut end);
         sink.append(&mut self.stream, end.into())?;
         sink.finish(self.stream, &footer)
     }

@@ -134,9 +134,9 @@ fn encode(
     }
     let mut unpacker = Unpacker::new(pieces, &encoder.vocabularies);
     let columns = encoder.output.schema.fields().iter().map(|field| {
-        Ok(unpacker
-            .next_column(field.data_type(), Text::Quickest)?
-            .slice(loaded.rows.start, loaded.rows.len()))
+        let (column, rows) =
+            (unpacker.next_column(field.data_type(), Text::Quickest)?, &loaded.rows);
+        Ok(if rows.len() == column.len() { column } else { column.slice(rows.start, rows.len()) })
     });
     encoder.encode(columns, packed_bytes, workspace)
 }

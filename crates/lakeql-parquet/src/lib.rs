@@ -106,6 +106,7 @@ mod sort;
 mod spill;
 mod summary;
 mod sync;
+mod thrift;
 mod unpack;
 mod vocabulary;
 mod workers;

@@ -1,7 +1,6 @@
 //! The part of Parquet that deployed readers get right.
 
 use parquet::basic::{ColumnOrder, Encoding};
-use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use crate::settings::ParquetVersion;
@@ -26,22 +25,4 @@ pub fn is_portable(footer: &ParquetMetaData, version: ParquetVersion) -> bool {
     let chunks = footer.row_groups().iter().flat_map(|group| group.columns());
     orders.all(|order| matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_) | ColumnOrder::UNDEFINED))
         && chunks.flat_map(ColumnChunkMetaData::encodings).all(is_allowed)
-}
-
-/// Mends the footer that ends `file`. The `parquet` crate always declares the total order for
-/// floats, and has no setting for it.
-pub(crate) fn declare_type_defined_orders(file: &mut [u8], columns: usize) -> Result<()> {
-    // The orders are the footer's last field, in Thrift's compact form.
-    const TYPE_DEFINED: [u8; 3] = [0x1c, 0, 0];
-    const TOTAL: [u8; 3] = [0x2c, 0, 0];
-    /// The byte that ends the footer, its length, and the magic number.
-    const AFTER_ORDERS: usize = 9;
-    let end = file.len() - AFTER_ORDERS;
-    for order in file[end - 3 * columns..end].as_chunks_mut().0 {
-        if ![TYPE_DEFINED, TOTAL].contains(order) {
-            return Err(ParquetError::General("the footer does not end with its orders".into()));
-        }
-        *order = TYPE_DEFINED;
-    }
-    Ok(())
 }

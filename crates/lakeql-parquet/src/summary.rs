@@ -57,18 +57,20 @@ pub fn summarize(footer: &ParquetMetaData, leaf: usize, max_text_bytes: usize) -
         footer.file_metadata().column_order(leaf),
         ColumnOrder::TYPE_DEFINED_ORDER(_) | ColumnOrder::IEEE_754_TOTAL_ORDER
     );
-    let ranges: Option<Vec<(Value, Value)>> = chunks()
+    let ranges = chunks()
         .filter(|chunk| nulls(chunk) != Some(chunk.num_values() as u64))
-        .map(|chunk| range(chunk).filter(|_| has_order))
-        .collect();
-    let whole = ranges.into_iter().flatten().reduce(|(min, max), (low, high)| {
-        (if low < min { low } else { min }, if high > max { high } else { max })
+        .map(|chunk| range(chunk).filter(|_| has_order));
+    let whole = ranges.reduce(|all, own| {
+        let ((min, max), (low, high)) = all.zip(own)?;
+        Some((if low < min { low } else { min }, if high > max { high } else { max }))
     });
-    let (min, max) = match whole {
-        Some((Value::Text(min), Value::Text(max))) => (
-            Some(Value::Text(lower_bound(&min, max_text_bytes).into())),
-            upper_bound(&max, max_text_bytes).map(Value::Text),
-        ),
+    let (min, max) = match whole.flatten() {
+        Some((Value::Text(min), Value::Text(max))) if min.len().max(max.len()) > max_text_bytes => {
+            (
+                Some(Value::Text(lower_bound(&min, max_text_bytes).into())),
+                upper_bound(&max, max_text_bytes).map(Value::Text),
+            )
+        }
         other => other.unzip(),
     };
     let nulls = chunks().try_fold(0, |sum: u64, chunk| sum.checked_add(nulls(chunk)?));

@@ -1,21 +1,10 @@
 //! Parquet's encodings of integers: the hybrid of runs and packed bits, and packed deltas.
 
 use crate::copy::put;
+use crate::thrift::{put_varint, put_zigzag};
 
 pub(super) fn bit_width(max: u64) -> usize {
     (u64::BITS - max.leading_zeros()) as usize
-}
-
-pub(super) fn put_varint(mut value: u64, out: &mut Vec<u8>) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
-
-pub(super) fn put_zigzag(value: i64, out: &mut Vec<u8>) {
-    put_varint((value << 1 ^ value >> 63) as u64, out);
 }
 
 /// Writes `count` times one value, in the RLE encoding.

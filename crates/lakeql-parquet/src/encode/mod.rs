@@ -1,6 +1,6 @@
 //! Encodes a backlog as a Parquet file of one row group.
 //!
-//! The `parquet` crate supplies the schema, the footer and the bloom filters. The pages are written
+//! The `parquet` crate supplies the schema and the bloom filters. The pages are written
 //! here, because a whole column is at hand: its encoding can be chosen from all its values, and no
 //! writer has to be set up for each column of each small file.
 //!
@@ -73,7 +73,7 @@ impl<'a> Encoder<'a> {
         Ok(Self {
             output,
             vocabularies: vocabularies(output.schema.fields(), vocabulary_bytes),
-            footer: FooterWriter::new(output, schema.clone()),
+            footer: FooterWriter::new(output, schema.clone())?,
             leaves: schema.columns().iter().map(leaf).collect(),
             sorting: Some(sorting).filter(|columns| !columns.is_empty()),
             schema,
@@ -131,7 +131,7 @@ impl<'a> Encoder<'a> {
             .set_file_offset(MAGIC.len() as i64)
             .set_ordinal(0)
             .build()?;
-        let footer = Box::new(self.footer.write(vec![group], bounds, &mut file)?);
+        let footer = Box::new(self.footer.write(vec![group], bounds, &mut file));
         if file.capacity() > 2 * file.len() {
             file.shrink_to_fit();
         }

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use flate2::write::GzEncoder;
 use parquet::basic::{Encoding, PageType};
 
-use super::bits::put_zigzag;
 use super::snappy::{Method, Snappy};
 use crate::error::{Error, Result};
+use crate::thrift::put_struct;
 
 pub(super) struct Page<'a> {
     pub(super) kind: PageType,
@@ -58,7 +58,10 @@ impl PageWriter {
         }
         self.header.clear();
         page.put_header(size, file.len() - body, &mut self.header)?;
-        file.splice(start..body, self.header.iter().copied());
+        match self.header.len() == body - start {
+            true => file[start..body].copy_from_slice(&self.header),
+            false => _ = file.splice(start..body, self.header.iter().copied()),
+        }
         Ok(self.header.len() + size)
     }
 
@@ -86,32 +89,26 @@ impl Page<'_> {
         out.write_all(self.values).map(|()| out)
     }
 
-    /// Writes Parquet's `PageHeader` in Thrift's compact form. There a field starts with one byte:
-    /// how far its id is from the last one's, and its type.
+    /// Writes Parquet's `PageHeader`.
     fn put_header(&self, size: usize, compressed_size: usize, out: &mut Vec<u8>) -> Result<()> {
-        const NEXT_I32: u8 = 0x15;
-        const DATA_PAGE_HEADER: u8 = 0x2c;
-        const DICTIONARY_PAGE_HEADER: u8 = 0x4c;
-        const END: u8 = 0;
+        const OF_DATA: u8 = 5;
+        const OF_DICTIONARY: u8 = 7;
         if i32::try_from(size.max(compressed_size)).is_err() {
             return Err(Error::Input("a row has more than 2 GiB in one column".into()));
         }
-        let put_fields = |values: &[usize], out: &mut Vec<u8>| {
-            for &value in values {
-                out.push(NEXT_I32);
-                put_zigzag(value as i64, out);
-            }
-        };
-        put_fields(&[self.kind as usize, size, compressed_size], out);
-        let (encoding, of_levels) = (self.encoding as usize, Encoding::RLE as usize);
-        if self.kind == PageType::DICTIONARY_PAGE {
-            out.push(DICTIONARY_PAGE_HEADER);
-            put_fields(&[self.count, encoding], out);
-        } else {
-            out.push(DATA_PAGE_HEADER);
-            put_fields(&[self.count, encoding, of_levels, of_levels], out);
-        }
-        out.extend([END, END]);
+        let is_data = self.kind == PageType::DATA_PAGE;
+        let encoding_of_levels = is_data.then_some(Encoding::RLE as i32);
+        put_struct(0, out, |fields| {
+            fields.i32(1, self.kind as i32);
+            fields.i32(2, size as i32);
+            fields.i32(3, compressed_size as i32);
+            fields.nested(if is_data { OF_DATA } else { OF_DICTIONARY }, |fields| {
+                fields.i32(1, self.count as i32);
+                fields.i32(2, self.encoding as i32);
+                fields.i32(3, encoding_of_levels);
+                fields.i32(4, encoding_of_levels);
+            });
+        });
         Ok(())
     }
 }

@@ -7,10 +7,10 @@
 
 use std::sync::Mutex;
 
-use super::bits::put_varint;
 use super::matches::{self, WINDOW};
 use crate::error::{Error, Result};
 use crate::sync::lock;
+use crate::thrift::put_varint;
 
 /// Anything shorter is searched, since a trial on it would prove little.
 const FAIR_TRIAL_BYTES: usize = 4 << 10;

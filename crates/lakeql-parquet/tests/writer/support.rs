@@ -7,7 +7,7 @@ use arrow_select::concat::concat_batches;
 use bytes::Bytes;
 use lakeql_parquet::{Chunk, ChunkSize, Error, FileId, Input, Output, Resources, Rows, Sink};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter};
 
 /// A batch in chunks of `chunk_rows`.
 pub(crate) struct Slices<'a> {
@@ -53,9 +53,22 @@ impl Sink for Files {
         let written = footer(&file);
         assert_eq!(given.file_metadata().num_rows(), written.file_metadata().num_rows());
         assert_eq!(given.file_metadata().column_orders(), written.file_metadata().column_orders());
+        assert_ends_as_the_parquet_crate_would(&file, given);
         assert!(self.0.lock().unwrap().insert(id, file).is_none());
         Ok(())
     }
+}
+
+/// Byte for byte, except that the crate declares the total order for floats.
+fn assert_ends_as_the_parquet_crate_would(file: &[u8], footer: &ParquetMetaData) {
+    let mut expected = Vec::new();
+    ParquetMetaDataWriter::new(&mut expected, footer).finish().unwrap();
+    // Each order takes three bytes. After them come a stop byte, the length and the magic number.
+    let orders = expected.iter_mut().rev().skip(9 + 2).step_by(3);
+    for kind in orders.take(footer.file_metadata().schema_descr().num_columns()) {
+        *kind = 0x1c;
+    }
+    assert!(file.ends_with(&expected));
 }
 
 pub(crate) fn write(

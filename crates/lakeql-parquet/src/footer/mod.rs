@@ -1,5 +1,7 @@
 //! Writes the footer of a file.
 
+mod encoding;
+
 use std::collections::BTreeMap;
 
 use arrow_schema::Schema;
@@ -7,14 +9,13 @@ use parquet::arrow::encode_arrow_schema;
 use parquet::basic::{ColumnOrder, SortOrder};
 use parquet::errors::Result;
 use parquet::file::metadata::{
-    ColumnChunkMetaData, FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataWriter,
-    RowGroupMetaData,
+    ColumnChunkMetaData, FileMetaData, KeyValue, ParquetMetaData, RowGroupMetaData,
 };
 use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
 
+use self::encoding::{Opening, VERSION};
 use crate::geo::{Bounds, GeoMetadata};
 use crate::output::Output;
-use crate::portable::declare_type_defined_orders;
 use crate::settings::ARROW_SCHEMA_KEY;
 
 /// The memory that a footer takes for one column of one row group, statistics included.
@@ -23,13 +24,14 @@ pub(crate) const BYTES_PER_CHUNK: usize = size_of::<ColumnChunkMetaData>() + 64;
 /// All that the footers of an output's files have in common.
 pub(crate) struct FooterWriter {
     schema: SchemaDescPtr,
+    opening: Opening,
     orders: Vec<ColumnOrder>,
     key_values: Vec<KeyValue>,
     geo: Option<GeoMetadata>,
 }
 
 impl FooterWriter {
-    pub(crate) fn new(output: &Output, schema: SchemaDescPtr) -> Self {
+    pub(crate) fn new(output: &Output, schema: SchemaDescPtr) -> Result<Self> {
         let given = output.options.metadata.iter().map(|(key, value)| (key, value));
         let mut metadata: BTreeMap<String, String> = (output.schema.metadata().iter())
             .chain(given)
@@ -49,7 +51,8 @@ impl FooterWriter {
             }
             metadata.insert(ARROW_SCHEMA_KEY.into(), encode_arrow_schema(&whole));
         }
-        Self {
+        Ok(Self {
+            opening: Opening::new(&schema)?,
             orders: schema.columns().iter().map(type_defined_order).collect(),
             key_values: metadata
                 .into_iter()
@@ -57,7 +60,7 @@ impl FooterWriter {
                 .collect(),
             schema,
             geo,
-        }
+        })
     }
 
     /// Ends `file` with the footer, and returns that.
@@ -66,12 +69,12 @@ impl FooterWriter {
         groups: Vec<RowGroupMetaData>,
         bounds: Option<Bounds>,
         file: &mut Vec<u8>,
-    ) -> Result<ParquetMetaData> {
+    ) -> ParquetMetaData {
         let geo =
             self.geo.iter().map(|geo| KeyValue::new(GeoMetadata::KEY.into(), geo.for_file(bounds)));
         let key_values: Vec<_> = self.key_values.iter().cloned().chain(geo).collect();
         let whole = FileMetaData::new(
-            1,
+            VERSION,
             groups.iter().map(RowGroupMetaData::num_rows).sum(),
             Some(concat!("lakeql version ", env!("CARGO_PKG_VERSION")).into()),
             Some(key_values).filter(|pairs| !pairs.is_empty()),
@@ -79,9 +82,8 @@ impl FooterWriter {
             Some(self.orders.clone()),
         );
         let footer = ParquetMetaData::new(whole, groups);
-        ParquetMetaDataWriter::new(&mut *file, &footer).finish()?;
-        declare_type_defined_orders(file, self.orders.len())?;
-        Ok(footer)
+        self.opening.put_footer(&footer, file);
+        footer
     }
 }
 
