@@ -144,10 +144,10 @@ impl Try {
             repeats: reader.repeated_names().clone(),
             drifted: input.drifted.clone(),
         };
-        let planned = planner.read_as(&columns).and_then(|read_as| {
-            read_as.apply(&mut reader)?;
+        let planned = planner.draft(&columns).and_then(|draft| {
+            draft.read_as.apply(&mut reader)?;
             let is_settled = *reader.schema()?.fields() == columns.fields;
-            is_settled.then(|| planner.plan(&columns)).transpose()
+            is_settled.then(draft.finish).transpose()
         });
         let may_show_more = !input.is_surveyed && reader.may_widen() && !reader.is_fully_read();
         Ok(match planned {

@@ -2,6 +2,8 @@
 //!
 //! It decides both where an input's column goes in the table, and which column a user has typed.
 
+use std::borrow::Cow;
+
 use arrow_schema::{DataType, FieldRef};
 use foldhash::{HashMap, HashSet};
 
@@ -30,11 +32,11 @@ impl Match {
     const LOOSE: [Self; 4] =
         [Self::LikeSource, Self::LikeName, Self::SourceInAnyCase, Self::VacatedName];
 
-    fn key(self, name: &str, mode: ColumnNames) -> String {
+    fn key(self, name: &str, mode: ColumnNames) -> Cow<'_, str> {
         match self {
-            Self::Source | Self::Name => name.to_owned(),
-            Self::SourceInAnyCase => name.to_lowercase(),
-            _ => mode.spelling_key(name),
+            Self::Source | Self::Name => name.into(),
+            Self::SourceInAnyCase => name.to_lowercase().into(),
+            _ => mode.spelling_key(name).into(),
         }
     }
 
@@ -64,12 +66,12 @@ impl ColumnNames {
         open.sort_by_key(|&place| vacated_name(&columns[place]).is_some());
 
         for way in exact_ways(names, columns).into_iter().chain(Match::LOOSE) {
-            if open.is_empty() || places.iter().all(Option::is_some) {
+            if open.is_empty() {
                 break;
             }
             let keyed =
                 |&place: &usize| Some((way.key(way.name_of(&columns[place])?, self), place));
-            let mut by_key: HashMap<String, usize> = open.iter().rev().filter_map(keyed).collect();
+            let mut by_key: HashMap<_, usize> = open.iter().rev().filter_map(keyed).collect();
             // Names of nothing but punctuation are not spellings of one another.
             if !matches!(way, Match::Source) {
                 by_key.remove("");
@@ -77,6 +79,9 @@ impl ColumnNames {
             for (name, place) in names.iter().zip(&mut places).filter(|(_, place)| place.is_none())
             {
                 *place = by_key.remove(&way.key(name, self));
+            }
+            if places.iter().all(Option::is_some) {
+                break;
             }
             let claimed: HashSet<usize> = places.iter().flatten().copied().collect();
             open.retain(|place| !claimed.contains(place));
@@ -126,8 +131,8 @@ impl ColumnNames {
         let places = self.places(&sources, known, reserved);
         let mut new = Vec::from_iter(sources.into_iter().enumerate());
         new.retain(|(position, _)| places[*position].is_none());
-        let mut taken = known.iter().map(|column| column.name.clone()).collect();
-        let mut new_names = self.new_names(&new, reserved, &mut taken).into_iter();
+        let taken = known.iter().filter(|_| !new.is_empty()).map(|column| column.name.clone());
+        let mut new_names = self.new_names(&new, reserved, &mut taken.collect()).into_iter();
 
         let column = |(field, place): (&FieldRef, Option<usize>)| {
             let known = place.map(|place| &known[place]);

@@ -88,16 +88,19 @@ pub(crate) trait Sieve: Send + Sync {
     fn sift(&self, rows: &StoredRows<'_>, partitions: &mut [u32]) -> Result<(), PipelineError>;
 }
 
-/// Makes plans for an input, as far as that is known. Both steps are pure functions.
+/// A plan that is still to be finished, since reading the input as it asks may change the columns.
+pub(crate) struct Draft<'a> {
+    pub(crate) read_as: ReadAs,
+    /// It is of use only if the columns stay as they are.
+    pub(crate) finish: Box<dyn FnOnce() -> Result<Plan, PipelineError> + 'a>,
+}
+
+/// Makes plans for an input, as far as that is known. It is a pure function.
 pub(crate) trait Planner: Send + Sync {
     /// Whether it looks at [`InputColumns::sample`].
     fn needs_sample(&self) -> bool {
         false
     }
 
-    /// How the input is to be read. If that changes its columns, this is asked again.
-    fn read_as(&self, input: &InputColumns) -> Result<ReadAs, PipelineError>;
-
-    /// The plan for an input that is read in that way.
-    fn plan(&self, input: &InputColumns) -> Result<Plan, PipelineError>;
+    fn draft<'a>(&'a self, input: &'a InputColumns) -> Result<Draft<'a>, PipelineError>;
 }

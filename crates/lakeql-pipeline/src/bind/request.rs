@@ -123,7 +123,9 @@ impl<'a> Resolved<'a> {
         if resolved.layout.uses_load_time() && resolved.layout.naming() != FileNaming::Feed {
             resolved.recipes.extend(recipe::load_time_columns()?);
         }
-        resolved.scope = resolved.scope_for(&resolved.recipes);
+        if let Some(scope) = resolved.scope_for(&resolved.recipes) {
+            resolved.scope = scope;
+        }
         Ok(resolved)
     }
 
@@ -144,17 +146,19 @@ impl<'a> Resolved<'a> {
         }
     }
 
-    /// The input's columns, moved aside for those that `recipes` compute.
-    fn scope_for(&self, recipes: &[Recipe]) -> Scope<'a> {
-        let (TableNames { known, mode }, fields) = (self.names, &self.input.fields);
-        let scope = input_scope(fields, known, self.names.reserved(recipes), &self.rules, mode);
+    /// The input's columns, moved aside for those that `recipes` compute. `None` if they stay as they are.
+    fn scope_for(&self, recipes: &[Recipe]) -> Option<Scope<'a>> {
+        let (TableNames { known, mode }, reserved) = (self.names, self.names.reserved(recipes));
+        let moved = (!reserved.is_empty())
+            .then(|| input_scope(&self.input.fields, known, reserved.clone(), &self.rules, mode));
         // A snapshot's earlier columns give it their names. They do not stand in for a listed
         // input's, since it is about to lose them.
         let is_replaced = self.request.destinations[0].schema_change == SchemaChange::Replace;
-        match is_replaced && self.input.is_listed {
-            true => Scope::new(scope.present().to_vec(), &[], self.names.reserved(recipes), mode),
-            false => scope,
+        if !(is_replaced && self.input.is_listed) {
+            return moved;
         }
+        let present = moved.as_ref().unwrap_or(&self.scope).present();
+        Some(Scope::new(present.to_vec(), &[], reserved, mode))
     }
 
     /// The input's columns and the added ones, for a scheme to choose from.
@@ -162,7 +166,7 @@ impl<'a> Resolved<'a> {
         let mut recipes = self.recipes.clone();
         recipe::add_audit_columns(&mut recipes, false, &[], &self.scope)?;
         let derived = Derived::bind(
-            self.scope_for(&recipes),
+            self.scope_for(&recipes).unwrap_or_else(|| self.scope.clone()),
             &recipes,
             &[],
             self.names,

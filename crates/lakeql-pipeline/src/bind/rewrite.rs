@@ -12,7 +12,7 @@ use lakeql_table::{
 
 use super::input::{InputColumns, ReadAs};
 use super::layout::{computed_keys, geometry_field};
-use super::plan::{Plan, Planner, Sieve};
+use super::plan::{Draft, Plan, Planner, Sieve};
 use super::scope::Scope;
 use super::shape::Shape;
 use super::target::{Placement, Target};
@@ -34,6 +34,16 @@ pub(crate) struct RewriteRequest {
     pub(crate) sieve: Option<Arc<dyn Sieve>>,
 }
 
+impl Planner for RewriteRequest {
+    fn draft<'a>(&'a self, input: &'a InputColumns) -> Result<Draft<'a>, PipelineError> {
+        // The dataset's columns as files hold them, and the files' columns under those names.
+        let known = MODE.name_columns(&stored_fields(&self.dataset.columns), &[], &[]);
+        let named = MODE.name_columns(&input.fields, &known, &[]);
+        let read_as = self.read_as(&known, &named);
+        Ok(Draft { read_as, finish: Box::new(|| self.plan(input, named)) })
+    }
+}
+
 impl RewriteRequest {
     /// Another tool's files may hold a column that a computed key hides. This is each such key, and
     /// the name under which its column joins the table.
@@ -51,17 +61,7 @@ impl RewriteRequest {
         computed_keys(self.dataset.layout()).map(with_name).collect()
     }
 
-    /// The dataset's columns as files hold them, and the files' columns under those names.
-    fn columns(&self, input: &InputColumns) -> (Vec<Column>, Vec<Column>) {
-        let known = MODE.name_columns(&stored_fields(&self.dataset.columns), &[], &[]);
-        let named = MODE.name_columns(&input.fields, &known, &[]);
-        (known, named)
-    }
-}
-
-impl Planner for RewriteRequest {
-    fn read_as(&self, input: &InputColumns) -> Result<ReadAs, PipelineError> {
-        let (known, named) = self.columns(input);
+    fn read_as(&self, known: &[Column], named: &[Column]) -> ReadAs {
         let rule = TypeRule {
             schema_change: SchemaChange::Extend,
             may_widen: false,
@@ -72,16 +72,11 @@ impl Planner for RewriteRequest {
         };
         let keys = self.dataset.columns.iter().filter(|column| self.dataset.is_key(column));
         let table_types =
-            rule.to_impose(&named, &known, &Vec::from_iter(keys.map(|key| vec![key.name.clone()])));
-        Ok(ReadAs {
-            time_zone: self.dataset.partitioning.time_zone,
-            table_types,
-            ..ReadAs::default()
-        })
+            rule.to_impose(named, known, &Vec::from_iter(keys.map(|key| vec![key.name.clone()])));
+        ReadAs { time_zone: self.dataset.partitioning.time_zone, table_types, ..ReadAs::default() }
     }
 
-    fn plan(&self, input: &InputColumns) -> Result<Plan, PipelineError> {
-        let (_, named) = self.columns(input);
+    fn plan(&self, input: &InputColumns, named: Vec<Column>) -> Result<Plan, PipelineError> {
         let scope = Scope::new(named, &[], Vec::new(), MODE);
         let mut stored = Shape::new(&Rules::default(), &scope, Vec::new()).apply(scope.present());
         for (key, name) in self.hidden_columns() {

@@ -8,9 +8,9 @@ use lakeql_table::SchemaChange;
 
 use self::binder::Binder;
 use super::destination::Destination;
-use super::input::{InputColumns, ReadAs};
+use super::input::InputColumns;
 use super::keying::Keying;
-use super::plan::{Plan, Planner};
+use super::plan::{Draft, Plan, Planner};
 use super::request::{LoadRequest, Resolved};
 use super::secrets::Secrets;
 use super::target::Target;
@@ -23,12 +23,10 @@ impl Planner for LoadRequest {
         layout::needs_sample(self.config.partition_by.as_ref())
     }
 
-    fn read_as(&self, input: &InputColumns) -> Result<ReadAs, PipelineError> {
-        Resolved::new(self, input)?.read_as()
-    }
-
-    fn plan(&self, input: &InputColumns) -> Result<Plan, PipelineError> {
-        Binder::new(&Resolved::new(self, input)?)?.plan()
+    fn draft<'a>(&'a self, input: &'a InputColumns) -> Result<Draft<'a>, PipelineError> {
+        let resolved = Resolved::new(self, input)?;
+        let read_as = resolved.read_as()?;
+        Ok(Draft { read_as, finish: Box::new(move || Binder::new(&resolved)?.plan()) })
     }
 }
 
