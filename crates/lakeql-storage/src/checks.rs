@@ -12,10 +12,19 @@ impl dyn StorageOperations + '_ {
     ///
     /// It checks the lengths of names and keys. On Azure and Windows it refuses a name that ends in
     /// a dot, which they would trim. On a disk it also looks for a file where a directory is
-    /// needed, a directory that cannot be written, and another file system.
+    /// needed, a directory that cannot be written or that has a file's name, and another file system.
     pub async fn check_destinations(&self, paths: &[String]) -> Result<(), StorageError> {
+        self.check_unique_destinations(paths).await?;
+        match self.disk() {
+            Some(disk) => disk.check_names(paths).await,
+            None => Ok(()),
+        }
+    }
+
+    /// The same for names that nothing can have yet, such as UUIDs, which spares a disk a lookup of each.
+    pub async fn check_unique_destinations(&self, paths: &[String]) -> Result<(), StorageError> {
         if let Some(disk) = self.disk() {
-            return disk.check_destinations(paths).await;
+            return disk.check_directories(paths).await;
         }
         let url = self.url();
         // What follows `scheme://bucket/` counts towards the key.

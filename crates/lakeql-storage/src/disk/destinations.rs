@@ -12,34 +12,39 @@ use crate::error::StorageError;
 use crate::path::{self, Limits};
 
 impl Disk {
-    pub(super) fn check_destinations(&self, paths: &[String]) -> Result<(), StorageError> {
+    /// Checks the paths as text, and the directories that are to hold them.
+    pub(super) fn check_directories(&self, paths: &[String]) -> Result<(), StorageError> {
         let home = self.root.ancestors().find_map(|ancestor| fs::metadata(ancestor).ok());
         let base = self.root.to_string_lossy();
         let mut checked = HashMap::new();
         paths.iter().try_for_each(|path| {
+            let directory = self.root.join(path.rsplit_once('/').unwrap_or_default().0);
             Limits::DISK
                 .check(&base, path)
-                .and_then(|()| check_file(&self.root.join(path), home.as_ref(), &mut checked))
+                .and_then(|()| check_directory(&directory, home.as_ref(), &mut checked))
                 .map_err(self.fail("write", path))
         })
     }
+
+    pub(super) fn check_names(&self, paths: &[String]) -> Result<(), StorageError> {
+        match paths.iter().find(|path| self.root.join(path).is_dir()) {
+            Some(path) => Err(self.fail("write", path)(path::invalid("a directory has that name"))),
+            None => Ok(()),
+        }
+    }
 }
 
-/// Checks the nearest existing ancestor of `file`: the rest would be created in it. `checked` says
-/// which of the directories seen so far exist.
-fn check_file(
-    file: &Path,
+/// Checks `directory`, or its nearest ancestor that exists: the rest would be created in that.
+/// `checked` says which of the directories seen so far exist.
+fn check_directory(
+    directory: &Path,
     home: Option<&Metadata>,
     checked: &mut HashMap<OsString, bool>,
 ) -> io::Result<()> {
-    let is_missing = |directory: &Path| checked.get(directory.as_os_str()) == Some(&false);
-    if parent(file).ancestors().any(is_missing) {
+    if checked.get(parent(directory).as_os_str()) == Some(&false) {
         return Ok(());
     }
-    if file.is_dir() {
-        return Err(path::invalid("a directory has that name"));
-    }
-    for directory in parent(file).ancestors() {
+    for directory in directory.components().as_path().ancestors() {
         let Entry::Vacant(exists) = checked.entry(directory.into()) else { break };
         let found = if_present(fs::symlink_metadata(directory))?;
         exists.insert(found.is_some());

@@ -43,9 +43,12 @@ impl DiskStorage {
         Self { blocks: true, ..self.clone() }
     }
 
-    pub(crate) async fn check_destinations(&self, paths: &[String]) -> Result<(), StorageError> {
-        let paths = paths.to_vec();
-        self.run_batch("write", move |disk| disk.check_destinations(&paths)).await
+    pub(crate) async fn check_directories(&self, paths: &[String]) -> Result<(), StorageError> {
+        self.run_all("write", paths, Disk::check_directories).await
+    }
+
+    pub(crate) async fn check_names(&self, paths: &[String]) -> Result<(), StorageError> {
+        self.run_all("write", paths, Disk::check_names).await
     }
 
     /// The store to upload with. Working on the caller's thread means one file at a time, so once
@@ -91,6 +94,9 @@ impl DiskStorage {
     ) -> Result<T, StorageError> {
         if items.is_empty() {
             return Ok(T::default());
+        }
+        if self.blocks {
+            return work(&self.disk, items);
         }
         let items = items.to_vec();
         self.run_batch(operation, move |disk| work(disk, &items)).await

@@ -143,7 +143,8 @@ impl Disk {
 
     pub(super) fn delete_prefix(&self, prefix: &str) -> io::Result<()> {
         let directory = self.resolve(prefix)?;
-        let mut outcome = fs::remove_dir_all(&directory);
+        // Staging is empty once it is published, and then one call is enough.
+        let mut outcome = fs::remove_dir(&directory).or_else(|_| fs::remove_dir_all(&directory));
         for _ in 1..REMOVE_ATTEMPTS {
             if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::DirectoryNotEmpty) {
                 outcome = fs::remove_dir_all(&directory);

@@ -123,9 +123,14 @@ impl Log for DirectoryLog {
     async fn check(&self, _: &Head, change: &Change, entry: &Entry) -> Result<(), TableError> {
         // A file that cannot be deleted blocks the log as surely as one that cannot be moved.
         let touched = entry.added.iter().map(|file| &file.path).chain(&entry.removed);
-        self.store.storage().check_destinations(&Vec::from_iter(touched.cloned())).await?;
+        let (storage, touched) = (self.store.storage(), Vec::from_iter(touched.cloned()));
+        // A file that is named before its commit has a UUID in its name.
+        match entry.removed.is_empty() && change.files().all(|file| file.path.is_some()) {
+            true => storage.check_unique_destinations(&touched).await?,
+            false => storage.check_destinations(&touched).await?,
+        }
         for part in &change.datasets {
-            spelling::check(self.store.storage(), part).await?;
+            spelling::check(storage, part).await?;
         }
         Ok(())
     }

@@ -15,15 +15,19 @@ pub(super) async fn check(
     storage: &dyn StorageOperations,
     part: &DatasetChange,
 ) -> Result<(), TableError> {
-    let directories = directories_of(part);
-    let has_letters = |path: &String| {
-        let value = path.rsplit(['=', '/']).next().unwrap_or_default();
-        value.to_lowercase() != value.to_uppercase()
+    let has_letters = |name: &str| {
+        let value = name.rsplit('=').next().unwrap_or_default();
+        value.chars().any(|letter| letter.to_lowercase().ne(letter.to_uppercase()))
     };
-    let may_clash = directories.iter().any(has_letters) && ignores_case(storage, part).await?;
+    let mut names = part
+        .added
+        .iter()
+        .flat_map(|file| part.dataset.layout().directory(&file.partition).split('/'));
+    let may_clash = names.any(has_letters) && ignores_case(storage, part).await?;
     if !may_clash && !part.dataset.is_adopted {
         return Ok(());
     }
+    let directories = directories_of(part);
     let parents = directories.iter().map(|path| split_name(path).0.to_owned()).collect();
     let listings = list_each(storage, parents).await?;
     let existing: BTreeSet<String> = listings.into_iter().flat_map(|own| own.directories).collect();
