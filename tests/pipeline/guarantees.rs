@@ -134,7 +134,7 @@ async fn an_append_makes_the_same_few_requests_however_many_loads_came_before() 
     };
     load(&table, Append, &[11]).await.unwrap();
     let early = requests(by_day(Append)).await;
-    // Every fourth commit also writes a checkpoint, and those that are counted do not.
+    // Every eighth commit also writes a checkpoint, and those that are counted do not.
     for number in 0..202 {
         let config = with_id(by_day(Append), &number.to_string());
         execute_write_pipeline(rows(&[2 + number % 8]), &table, config).await.unwrap();

@@ -75,7 +75,7 @@ async fn old_entries_expire_and_their_files_and_load_ids_are_still_known() {
     recover(&table).await;
 
     let numbers = table.log(100).await.unwrap().into_iter().map(|commit| commit.number);
-    assert_eq!(Vec::from_iter(numbers), [22, 21]);
+    assert_eq!(Vec::from_iter(numbers), [22, 21, 20, 19, 18, 17]);
     let findings = table.check().await.unwrap();
     assert_eq!((findings.files_checked, findings.unknown), (22, vec![]));
     let repeat = execute_write_pipeline(rows(&[11]), &table, with_id(by_day(Append), "11")).await;
@@ -126,15 +126,15 @@ async fn a_ticket_of_format_1_still_commits_once() {
 async fn a_table_of_format_2_opens_with_its_marks_and_rules() {
     let table = fixture("format-2").await;
     let info = table.describe().await.unwrap();
-    assert_eq!(Vec::from_iter(info.bookmarks), [("offset".into(), "5".into())]);
+    assert_eq!(Vec::from_iter(info.bookmarks), [("offset".into(), "9".into())]);
     assert_eq!(info.rules.drop, ["secret"]);
-    assert_eq!(table.files(&Filter::default()).await.unwrap().len(), 5);
+    assert_eq!(table.files(&Filter::default()).await.unwrap().len(), 9);
     let findings = table.check().await.unwrap();
     assert_eq!((findings.is_damaged(), findings.unknown), (false, vec![]));
 
     let config = WriteConfig::new(Append);
     let repeat = execute_write_pipeline(rows(&[11]), &table, with_id(config.clone(), "1")).await;
     assert!(repeat.unwrap().already_loaded);
-    execute_write_pipeline(rows(&[61]), &table, config).await.unwrap();
-    assert_eq!(history(&table).await, [11, 21, 31, 41, 51, 61]);
+    execute_write_pipeline(rows(&[101]), &table, config).await.unwrap();
+    assert_eq!(history(&table).await, [11, 21, 31, 41, 51, 61, 71, 81, 91, 101]);
 }

@@ -107,5 +107,5 @@ async fn a_long_history_costs_few_requests() {
     }
     let (client, calls) = recorded(&table);
     load_new(&inbox, &client).await.unwrap();
-    assert!(calls.lock().unwrap().len() <= 14);
+    assert!(calls.lock().unwrap().len() <= 17);
 }

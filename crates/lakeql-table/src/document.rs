@@ -33,6 +33,10 @@ pub(crate) fn format_of(path: &str, json: &[u8]) -> Result<u32, TableError> {
     struct Versioned {
         format: u32,
     }
+    // Only a document that something else has written need be parsed to its end for this.
+    if json.starts_with(format!(r#"{{"format":{FORMAT},"#).as_bytes()) {
+        return Ok(FORMAT);
+    }
     match parse(path, json)? {
         Versioned { format } if format <= FORMAT => Ok(format),
         Versioned { format } => Err(TableError::NewerFormat { path: path.into(), found: format }),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// The size, shape and value ranges of a data file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,8 +46,8 @@ pub enum Portability {
 /// Bounds are text that casts to the column's type. They leave out nulls, and floats that include
 /// a NaN have none. The bounds of text are cut to 32 bytes, so they enclose the values and need not
 /// be among them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Compact", into = "Compact")]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Compact")]
 pub struct ColumnFacts {
     /// No value is less.
     pub min: Option<String>,
@@ -66,8 +66,8 @@ impl From<Compact> for ColumnFacts {
     }
 }
 
-impl From<ColumnFacts> for Compact {
-    fn from(ColumnFacts { min, max, nulls }: ColumnFacts) -> Self {
-        (min, max, nulls)
+impl Serialize for ColumnFacts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.min, &self.max, self.nulls).serialize(serializer)
     }
 }

@@ -1,8 +1,8 @@
 //! Checkpoints, which spare readers the whole log and writers the whole table.
 //!
 //! Entry N is followed by a checkpoint of the last L entries, where L is the largest power of two
-//! that divides N, if that is at least 4. So the state at 22 is in `1-16`, `17-20`, and the entries
-//! 21 and 22. Any state takes a logarithmic number of files, whose names follow from its number.
+//! that divides N, if that is at least 8. So the state at 42 is in `1-32`, `33-40`, and the entries
+//! 41 and 42. Any state takes a logarithmic number of files, whose names follow from its number.
 //!
 //! A checkpoint is never needed while its parts exist. One that is missing, because its writer died
 //! or because it would be too large, is read from them.
@@ -17,14 +17,14 @@ use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::ledger::Ledger;
 use super::store::{ENTRIES, EXPIRED, HELPED, Store};
-use crate::document::{from_json, to_json};
+use crate::document::{format_of, parse, to_json};
 use crate::entry::Entry;
 use crate::error::TableError;
 use crate::log::{Access, Head};
 use crate::paths::CONCURRENCY;
 
 const DIRECTORY: &str = "checkpoints";
-const SHORTEST: u64 = 4;
+const SHORTEST: u64 = 8;
 /// Bounds the time and the memory that writing a checkpoint adds to a load.
 const MAX_BYTES: usize = 4 << 20;
 /// Loads that record their input files read the whole ledger anyway, and gain from fewer pieces.
@@ -69,11 +69,13 @@ impl Span {
     }
 
     async fn read(self, store: &Store) -> Result<Option<Ledger>, TableError> {
-        if self.first == self.last {
-            return Ok(store.entry(self.last).await?.map(Ledger::of));
-        }
         let path = self.path(store);
-        store.storage().get(&path).await?.map(|json| from_json(&path, &json)).transpose()
+        let Some(json) = store.storage().get(&path).await? else { return Ok(None) };
+        Ok(Some(match format_of(&path, &json)? {
+            1 => Ledger::of(&store.upgraded_entry(self.last, &json)?),
+            _ if self.first == self.last => Ledger::of_stored_entry(&path, &json)?,
+            _ => parse(&path, &json)?,
+        }))
     }
 }
 
@@ -99,7 +101,7 @@ pub(super) async fn due(store: &Store, entry: &Entry) -> Option<Checkpoint> {
     let earlier = stream::iter(Span::cover(span.first, span.last - 1));
     let earlier = earlier.map(|part| part.read(store)).buffered(CONCURRENCY);
     let earlier: Vec<Option<Ledger>> = earlier.try_collect().await.ok()?;
-    let parts = earlier.into_iter().chain([Some(Ledger::of(entry.clone()))]);
+    let parts = earlier.into_iter().chain([Some(Ledger::of(entry))]);
     let ledger = parts.collect::<Option<Vec<_>>>()?.into_iter().reduce(Ledger::then)?;
     Some(Checkpoint(span, ledger))
 }
@@ -206,11 +208,11 @@ mod tests {
 
     #[test]
     fn spans_cover_every_entry_once_and_stay_few() {
-        let spans = Vec::from_iter(Span::cover(1, 22).iter().map(|span| (span.first, span.last)));
-        assert_eq!(spans, [(1, 16), (17, 20), (21, 21), (22, 22)]);
+        let spans = Vec::from_iter(Span::cover(1, 42).iter().map(|span| (span.first, span.last)));
+        assert_eq!(spans, [(1, 32), (33, 40), (41, 41), (42, 42)]);
         for last in 0..3000 {
             let spans = Span::cover(1, last);
-            assert!(spans.len() <= 12);
+            assert!(spans.len() <= 8 + 7);
             let expanded = spans.iter().flat_map(|span| span.parts());
             assert!(expanded.flat_map(|part| part.first..=part.last).eq(1..=last));
         }

@@ -7,6 +7,7 @@ use futures::future::try_join;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::checkpoint::LedgerCache;
+use super::ledger::StoredFacts;
 use super::store::{HELPED, Store};
 use super::{head, listing};
 use crate::dataset::Dataset;
@@ -32,10 +33,11 @@ pub(super) async fn take(
         match ledger.files.get_key_value(&path) {
             Some((known, facts)) => {
                 listed.insert(known);
-                file.facts = facts.clone().filter(|facts| facts.bytes == size);
+                let facts = facts.as_ref().and_then(StoredFacts::parse);
                 let is_resized =
                     facts.as_ref().is_some_and(|facts| ![0, size].contains(&facts.bytes));
                 resized.extend(is_resized.then_some(path));
+                file.facts = facts.filter(|facts| facts.bytes == size);
             }
             None => _ = unknown.insert(path, size),
         }

@@ -80,9 +80,15 @@ impl Store {
         let path = self.entry_path(number);
         let Some(json) = self.storage().get(&path).await? else { return Ok(None) };
         Ok(Some(match format_of(&path, &json)? {
-            1 => parse::<OldEntry>(&path, &json)?.upgraded(number, self.staging.feed.as_deref()),
+            1 => self.upgraded_entry(number, &json)?,
             _ => parse(&path, &json)?,
         }))
+    }
+
+    /// Reads an entry of format 1.
+    pub(super) fn upgraded_entry(&self, number: u64, json: &[u8]) -> Result<Entry, TableError> {
+        let old: OldEntry = parse(&self.entry_path(number), json)?;
+        Ok(old.upgraded(number, self.staging.feed.as_deref()))
     }
 
     pub(super) async fn has_entry(&self, number: u64) -> Result<bool, TableError> {
