@@ -50,6 +50,9 @@ pub(crate) fn recovery(done: &Recovery) -> Vec<String> {
         lines.push(format!("Removed {copies} that a stalled writer had put back"));
     }
     lines.extend(first_few(done.files_missing.iter().map(|path| format!("  {path} is missing"))));
+    lines.extend(first_few(done.files_given_up.iter().map(|path| {
+        format!("  {path} was missing, and is given up: a later load has replaced its partition")
+    })));
     lines.extend(first_few(
         done.files_unknown
             .iter()

@@ -104,6 +104,8 @@ pub struct Recovery {
     pub files_removed: usize,
     /// The files that the log has and that are gone.
     pub files_missing: Vec<String>,
+    /// The missing files that the log no longer has, since a later load has replaced their partitions.
+    pub files_given_up: Vec<String>,
     /// The data files that the log does not have. They are left alone, and count as data.
     pub files_unknown: Vec<String>,
 }
@@ -119,6 +121,7 @@ impl Recovery {
             late_copies_removed: self.late_copies_removed + other.late_copies_removed,
             files_removed: self.files_removed + other.files_removed,
             files_missing: [self.files_missing, other.files_missing].concat(),
+            files_given_up: [self.files_given_up, other.files_given_up].concat(),
             files_unknown: [self.files_unknown, other.files_unknown].concat(),
         }
     }

@@ -26,7 +26,9 @@ fn a_recovery_gives_up_a_missing_file_only_once_its_partition_is_replaced() {
     paths.iter().for_each(|path| fs::remove_file(lake.path("table").join(path)).unwrap());
     lake.write("k,v\nb,3", "");
     lake.write("k,v\na,1", "--strategy overwrite_partitions");
-    lake.command("recover table").output().unwrap();
+    let done = lake.command("recover table --json").output().unwrap();
+    let done: Value = serde_json::from_slice(&done.stdout).unwrap();
+    assert_eq!(done["files_given_up"], serde_json::json!([paths[0]]));
 
     let found = lake.command("check table --json").output().unwrap();
     let found: Value = serde_json::from_slice(&found.stdout).unwrap();

@@ -51,6 +51,7 @@ pub(super) async fn recover(
     if !repair.removed.is_empty() && store.append(&head, &repair).await? {
         publish::finish(store, &repair).await?;
         head = Head::after(Some(&repair));
+        recovery.files_given_up = repair.removed;
     }
     checkpoint::expire(store, &head, ENTRY_LIFETIME).await?;
 
