@@ -111,6 +111,23 @@ async fn arrow_metadata_is_kept_and_a_columns_survives_compaction() {
     assert_eq!(units(&table.schema().await.unwrap()), ["kg", "m"]);
 }
 
+#[tokio::test]
+async fn a_rewrite_keeps_the_footer_metadata_that_all_its_files_have() {
+    let table = memory();
+    for job in ["1", "2"] {
+        let mut config = partitioned(Append, "false");
+        let pairs = [("job", job), ("source", "shop")];
+        config.files.parquet.metadata = pairs.map(|(key, value)| (key.into(), value.into())).into();
+        execute_write_pipeline(Input::records([json!({ "id": job })]), &table, config)
+            .await
+            .unwrap();
+    }
+    table.compact(CompactOptions::default()).await.unwrap();
+    let [file] = Vec::from_iter(read(&table).await.into_values()).try_into().unwrap();
+    let kept = file.schema_ref().metadata().iter().map(|(key, value)| format!("{key}={value}"));
+    assert_eq!(Vec::from_iter(kept), ["source=shop"]);
+}
+
 fn records() -> impl Strategy<Value = Vec<Value>> {
     let record = ("x[a-c /=%:é]{0,3}x", -3..3_i64, any::<bool>(), 1_735_500_000..1_736_000_000_i64);
     let numbered = |(id, (name, n, flag, at)): (usize, (String, i64, bool, i64))| {

@@ -27,7 +27,7 @@ pub(crate) struct RewriteRequest {
     /// The dataset as it is to be. Values are converted to its types.
     pub(crate) dataset: Dataset,
     pub(crate) rules: Rules,
-    /// The keys and values for each footer.
+    /// The keys and values for each footer, besides those that all the old files have.
     pub(crate) metadata: Vec<(String, String)>,
     /// The partition of each of the reader's sources.
     pub(crate) partitions: Vec<PartitionPath>,
@@ -105,7 +105,9 @@ impl RewriteRequest {
             }))
         };
         output::configure(&mut target.output, &self.rules, &find)?;
-        target.output.options.metadata.clone_from(&self.metadata);
+        // What the settings give comes later, and so wins.
+        let metadata = input.annotations.of_schema().into_iter().chain(self.metadata.clone());
+        target.output.options.metadata = metadata.collect();
         Ok(Plan {
             input: input.fields.clone(),
             steps: Vec::new(),
