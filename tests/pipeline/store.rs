@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, OptionFuture};
 use futures::{FutureExt, TryStreamExt};
 use lakeql_pipeline::Table;
 use lakeql_pipeline::storage::bytes::Bytes;
@@ -50,13 +50,18 @@ struct Gated {
     inner: Arc<dyn StorageOperations>,
     gate: Gate,
     /// One request at a time, so that each has taken effect when the next reaches the gate.
-    turn: tokio::sync::Mutex<()>,
+    turn: Option<tokio::sync::Mutex<()>>,
     folds_case: bool,
 }
 
 impl Gated {
     fn over(table: &Table, gate: Gate) -> Self {
-        Self { inner: table.storage().clone(), gate, turn: Default::default(), folds_case: false }
+        Self {
+            inner: table.storage().clone(),
+            gate,
+            turn: Some(Default::default()),
+            folds_case: false,
+        }
     }
 }
 
@@ -66,6 +71,14 @@ pub(crate) fn gated(
     gate: impl Fn(Call) -> BoxFuture<'static, Verdict> + Send + Sync + 'static,
 ) -> Table {
     Table::new(Arc::new(Gated::over(table, Box::new(gate))))
+}
+
+/// The same, but a request that waits does not hold up the others.
+pub(crate) fn gated_out_of_turn(
+    table: &Table,
+    gate: impl Fn(Call) -> BoxFuture<'static, Verdict> + Send + Sync + 'static,
+) -> Table {
+    Table::new(Arc::new(Gated { turn: None, ..Gated::over(table, Box::new(gate)) }))
 }
 
 /// A client whose requests get their verdicts at once.
@@ -149,7 +162,7 @@ impl Gated {
         path: &str,
         effect: impl Future<Output = Stored<T>>,
     ) -> Stored<(T, Verdict)> {
-        let _turn = self.turn.lock().await;
+        let _turn = OptionFuture::from(self.turn.as_ref().map(|turn| turn.lock())).await;
         let fault = || StorageError::other("reach", path, "injected fault");
         match (self.gate)(Call { request, path: path.into() }).await {
             Verdict::Fail => Err(fault()),

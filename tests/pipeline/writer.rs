@@ -14,7 +14,7 @@ use lakeql_pipeline::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::store::{Request, Verdict, judged, recorded};
+use crate::store::{Request, Verdict, gated_out_of_turn, judged, recorded};
 use crate::support::*;
 
 #[derive(Serialize, Deserialize)]
@@ -57,11 +57,51 @@ async fn it_commits_by_size_and_holds_a_fast_producer_back() {
     for id in 0..100 {
         writer.push(events(id..id + 1)).await.unwrap();
         let committed = writer.bookmark("next").map_or(0, |next| next.parse().unwrap());
-        assert!(id < committed + 20);
+        assert!(id < committed + 30);
     }
     writer.close().await.unwrap();
     assert_eq!(history(&table).await, Vec::from_iter(0..100));
     assert_eq!(read(&table).await.len(), 10);
+}
+
+/// Its every push is a commit.
+fn by_each_push() -> WriterOptions {
+    let mut options = WriterOptions::default();
+    options.max_bytes = Some(1);
+    options
+}
+
+#[tokio::test]
+async fn a_commit_is_staged_while_the_last_is_published_and_is_made_only_after_that() {
+    for publishing in [Verdict::Pass, Verdict::Fail] {
+        let (table, (release, released)) = (memory(), tokio::sync::watch::channel(false));
+        let client = gated_out_of_turn(&table, move |call| {
+            let mut released = released.clone();
+            Box::pin(async move {
+                if call.request != Request::CopyStarts {
+                    return Verdict::Pass;
+                }
+                released.wait_for(|&is_released| is_released).await.unwrap();
+                publishing
+            })
+        });
+        let under = async |directory: &str| table.storage().list(directory).await.unwrap().len();
+        let mut writer = open_with(&client, by_each_push()).await;
+        writer.push(events(0..1)).await.unwrap();
+        writer.push(events(1..2)).await.unwrap();
+        eventually(async || under("_lakeql/staging").await == 2).await;
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        assert_eq!((under("_lakeql/log").await, writer.bookmark("next")), (1, None));
+
+        release.send_replace(true);
+        let closed = writer.close().await.map(drop).map_err(|error| error.effect());
+        let expected = match publishing {
+            Verdict::Pass => (Ok(()), Some("2".into()), vec![0, 1]),
+            _ => (Err(Effect::Committed), Some("1".into()), vec![0]),
+        };
+        assert_eq!((closed, open(&table).await.bookmark("next"), history(&table).await), expected);
+        eventually(async || under("_lakeql/staging").await == 0).await;
+    }
 }
 
 #[tokio::test]
@@ -143,13 +183,11 @@ async fn other_loads_may_come_between_its_commits() {
 #[tokio::test]
 async fn a_death_at_any_request_is_resumed_with_exact_rows() {
     let ingest = async |table: &Table| {
-        let config = partitioned(Append, "false");
-        let mut writer = Writer::open(table, config, WriterOptions::default()).await?;
+        let mut writer = Writer::open(table, partitioned(Append, "false"), by_each_push()).await?;
         for id in writer.bookmark("next").map_or(0, |next| next.parse().unwrap())..3 {
             writer.push(events(id..id + 1)).await?;
-            writer.commit().await?;
         }
-        Ok::<_, PipelineError>(())
+        writer.close().await
     };
     tokio::time::pause();
     for requests in 0.. {
@@ -262,9 +300,10 @@ async fn it_writes_to_s3() {
 async fn it_merges_by_key() {
     let (table, mut config) = (memory(), partitioned(Merge, "false"));
     config.key = vec!["id".into()];
-    let mut writer = Writer::open(&table, config, WriterOptions::default()).await.unwrap();
-    for ids in [0..3, 2..5] {
-        writer.push(events(ids)).await.unwrap();
+    let mut writer = Writer::open(&table, config, by_each_push()).await.unwrap();
+    for (first, second) in [(0..2, 1..3), (2..4, 3..5)] {
+        writer.push(events(first)).await.unwrap();
+        writer.push(events(second)).await.unwrap();
         writer.commit().await.unwrap();
         append_json(&table, json!([{ "id": 9 }])).await.unwrap();
     }

@@ -88,7 +88,7 @@ def race(name: str, lakeql: list[str], loads: list[pa.Table | Records]) -> None:
                     sys.exit(f"{name}: {writer} wrote the wrong number of rows")
     medians = {writer: statistics.median(runs) for writer, runs in seconds.items()}
     speed = min(medians["duckdb"], medians["polars"]) / medians["lakeql"]
-    print(f"{name:14}", *(f"{writer} {median:.3f} s " for writer, median in medians.items()), f"speed {speed:.2f}x")
+    print(f"{name:16}", *(f"{writer} {median:.3f} s " for writer, median in medians.items()), f"speed {speed:.2f}x")
 
 
 def main(example: str) -> None:
@@ -96,11 +96,12 @@ def main(example: str) -> None:
     race("batches", [example, "batches", str(source)], [pq.read_table(source)])
     records = [sale(number) for number in range(RECORDS)]
     race("records", [example, "records", str(RECORDS)], [records])
-    # A writer keeps the table's state between its commits. A call reads it anew.
-    for name in ("small-commits", "small-calls"):
+    # A writer that commits by size stages each commit while it publishes the last. One whose caller waits
+    # for each commit cannot. A call also reads the table's state anew.
+    for name in ("small-commits", "awaited-commits", "small-calls"):
         race(name, [example, name, str(CALLS)], [records[n * 10 : n * 10 + 10] for n in range(CALLS)])
     seconds = statistics.median(float(subprocess.check_output([example, "paths", str(RECORDS)])) for _ in range(RUNS))
-    print(f"{'paths':14} lakeql {seconds / RECORDS * 1e9:.0f} ns a record")
+    print(f"{'paths':16} lakeql {seconds / RECORDS * 1e9:.0f} ns a record")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 //! Times the library's interfaces, for `cargo xtask bench --library`.
 //!
 //! `interfaces batches FILE OUT`, `interfaces records ROWS OUT`, `interfaces small-calls CALLS OUT`,
-//! `interfaces small-commits COMMITS OUT` and `interfaces paths ROWS` each print the seconds taken, without the time to prepare the input.
+//! `interfaces small-commits COMMITS OUT`, `interfaces awaited-commits COMMITS OUT` and
+//! `interfaces paths ROWS` each print the seconds taken, without the time to prepare the input.
 
 use std::error::Error;
 use std::fs::File;
@@ -54,16 +55,23 @@ async fn time_loads(inputs: Vec<Input>, out: &str) -> Result<f64, Box<dyn Error>
     Ok(start.elapsed().as_secs_f64())
 }
 
-async fn time_commits(inputs: Vec<Input>, out: &str) -> Result<f64, Box<dyn Error>> {
-    let start = Instant::now();
+/// Each input is a commit: one that the caller asks and waits for, or else one made by size.
+async fn time_commits(inputs: Vec<Input>, out: &str, waits: bool) -> Result<f64, Box<dyn Error>> {
+    let (start, count) = (Instant::now(), inputs.len());
     let config = WriteConfig::new(LoadStrategy::Append).partitioning(BY_MONTH)?;
-    let mut writer =
-        Writer::open(&Table::open(out).await?, config, WriterOptions::default()).await?;
+    let (table, mut options) = (Table::open(out).await?, WriterOptions::default());
+    options.max_bytes = (!waits).then_some(1);
+    let mut writer = Writer::open(&table, config, options).await?;
     for input in inputs {
         writer.push(input).await?;
-        writer.commit().await?;
+        if waits {
+            writer.commit().await?;
+        }
     }
-    Ok(start.elapsed().as_secs_f64())
+    writer.close().await?;
+    let seconds = start.elapsed().as_secs_f64();
+    assert_eq!(table.log(u64::MAX).await?.len(), count);
+    Ok(seconds)
 }
 
 fn time_paths(rows: u64) -> Result<f64, Box<dyn Error>> {
@@ -90,7 +98,10 @@ async fn main() -> Result<(), Box<dyn Error>> {
         }
         ["records", rows, out] => time_loads(vec![sales(0..rows.parse()?)], out).await?,
         ["small-calls", calls, out] => time_loads(tens(calls.parse()?), out).await?,
-        ["small-commits", commits, out] => time_commits(tens(commits.parse()?), out).await?,
+        ["small-commits", commits, out] => time_commits(tens(commits.parse()?), out, false).await?,
+        ["awaited-commits", commits, out] => {
+            time_commits(tens(commits.parse()?), out, true).await?
+        }
         ["paths", rows] => time_paths(rows.parse()?)?,
         _ => return Err("see the top of interfaces.rs for the arguments".into()),
     };

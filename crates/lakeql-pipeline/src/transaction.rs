@@ -18,6 +18,7 @@ use lakeql_table::{
 use crate::catalog::{self, Catalog, Registrations};
 use crate::control::Run;
 use crate::error::{Effect, PipelineError};
+use crate::predecessor::Predecessor;
 use crate::report::{ColumnInfo, WriteReport};
 use crate::table::Table;
 use crate::workspace::Workspace;
@@ -61,6 +62,7 @@ pub(crate) struct CommitSettings {
 }
 
 /// One operation's hold on a table.
+#[derive(Clone)]
 pub(crate) struct Transaction {
     pub(crate) table: Table,
     pub(crate) log: Arc<dyn Log>,
@@ -70,6 +72,20 @@ pub(crate) struct Transaction {
     pub(crate) workspace: Arc<Workspace>,
     pub(crate) settings: CommitSettings,
     pub(crate) run: Run,
+    pub(crate) predecessor: Predecessor,
+}
+
+/// An operation that has committed or has nothing to commit, and is still to be finished.
+pub(crate) struct Decision(Round, Registrations);
+
+impl Decision {
+    /// A report with only the operation's own counts and notes.
+    pub(crate) fn counts(&self) -> WriteReport {
+        match &self.0 {
+            Round::Committed(.., report) | Round::Done(report) => report.clone(),
+            Round::AlreadyLoaded(_) => WriteReport::default(),
+        }
+    }
 }
 
 /// How one round of preparing and committing has ended.
@@ -116,11 +132,21 @@ impl Transaction {
                 Err(error) => return Err(settings.explain(&table, error).await),
             };
         let workspace = Arc::new(Workspace::new((!settings.dry_run).then(|| log.clone())));
-        Ok(Self { table, log, head, format, workspace, settings, run })
+        Ok(Self {
+            table,
+            log,
+            head,
+            format,
+            workspace,
+            settings,
+            run,
+            predecessor: Predecessor::default(),
+        })
     }
 
     /// Moves on to the table's current state, with a new workspace.
     pub(crate) async fn reopen(&mut self) -> Result<(), PipelineError> {
+        self.predecessor.finished().await?;
         *self = Self::open(self.table.clone(), self.settings.clone(), self.run.clone()).await?;
         Ok(())
     }
@@ -130,25 +156,49 @@ impl Transaction {
         &mut self,
         operation: &mut impl Operation,
     ) -> Result<WriteReport, PipelineError> {
+        let decision = self.decide(operation).await?;
+        self.finish(decision).await
+    }
+
+    /// The part of [`execute`](Self::execute) up to the commit.
+    pub(crate) async fn decide(
+        &mut self,
+        operation: &mut impl Operation,
+    ) -> Result<Decision, PipelineError> {
         if let Some(catalog) =
             self.settings.catalog.as_ref().filter(|_| self.head.earlier_load.is_none())
         {
             self.run.unless_cancelled(catalog.check_reachable(self.format)).await?;
         }
-        let table = self.table.clone();
-        let (round, registrations) =
-            join(self.until_committed(operation), Registrations::read(&table)).await;
-        let report = match round? {
+        let (table, predecessor) = (self.table.clone(), self.predecessor.clone());
+        let registrations = async {
+            // If that has failed, so does this operation.
+            _ = predecessor.finished().await;
+            Registrations::read(&table).await
+        };
+        let (round, registrations) = join(self.until_committed(operation), registrations).await;
+        if let Ok(Round::Committed(entry, ..)) = &round {
+            self.head = Head::after(Some(entry));
+        }
+        Ok(Decision(round?, registrations))
+    }
+
+    /// Publishes and registers what has been committed.
+    pub(crate) async fn finish(
+        &self,
+        Decision(round, registrations): Decision,
+    ) -> Result<WriteReport, PipelineError> {
+        let table = &self.table;
+        let report = match round {
             Round::Committed(entry, change, report) => {
                 self.log
                     .publish(&entry)
                     .await
                     .map_err(|error| PipelineError::PublishPending(Box::new(error.into())))?;
-                self.head = Head::after(Some(&entry));
                 let (report, catalog) =
                     (described(report, &change, &entry), self.settings.catalog.as_ref());
                 catalog::after_commit(
-                    (&table, &*self.log),
+                    (table, &*self.log),
                     catalog,
                     registrations,
                     (&change, &entry),
@@ -160,14 +210,11 @@ impl Transaction {
                 let catalog = self.settings.catalog.as_ref().filter(|_| !self.settings.dry_run);
                 let note =
                     format!("this load id was first loaded at {time}, with {records} records");
-                WriteReport {
-                    notes: vec![note.into()],
-                    ..catalog::catch_up(&table, catalog).await?
-                }
+                WriteReport { notes: vec![note.into()], ..catalog::catch_up(table, catalog).await? }
             }
             // The load that brought these records may have stopped before it registered them.
             Round::Done(report) if report.already_loaded && !self.settings.dry_run => {
-                let caught_up = catalog::catch_up(&table, self.settings.catalog.as_ref()).await?;
+                let caught_up = catalog::catch_up(table, self.settings.catalog.as_ref()).await?;
                 WriteReport { notes: report.notes, ..caught_up }
             }
             Round::Done(report) => report,

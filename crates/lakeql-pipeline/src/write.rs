@@ -237,6 +237,7 @@ impl Load {
         };
         let stager = Stager { storage: &*table.storage, workspace, settings };
         let attempt = stager.stage(reader).await?;
+        transaction.predecessor.finished().await?;
         let mut counts =
             WriteReport { records_written: attempt.written.records_taken(), ..Default::default() };
         let (mut attempt, merge) =

@@ -3,28 +3,29 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use futures::FutureExt;
+use futures::future::try_join;
 use lakeql_read::Source;
-use lakeql_table::Outdated;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::held::Held;
-use super::options::{Commit, WriterOptions};
+use super::options::{Commit, Listener, WriterOptions};
+use super::part::{Committed, Part, Rest};
 use crate::config::WriteConfig;
 use crate::control::Run;
 use crate::error::{Effect, InvalidSetting, PipelineError};
 use crate::guards::Tally;
+use crate::predecessor::Predecessor;
 use crate::remedy::Setting;
 use crate::report::WriteReport;
 use crate::table::Table;
-use crate::transaction::{Operation, Proposal, Transaction};
+use crate::transaction::Transaction;
 use crate::write::Load;
 
 /// The pauses before a commit is tried again. The records of a pipe cannot be had a second time.
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(200), Duration::from_secs(2), Duration::from_secs(10)];
-/// A state that is older than this is read again, in case the table was removed or made anew.
-const FRESH: Duration = Duration::from_secs(10);
 
 /// What a writer shares with its committer.
 pub(super) struct State {
@@ -49,8 +50,10 @@ pub(super) struct Committer {
     config: WriteConfig,
     options: WriterOptions,
     state: watch::Sender<State>,
-    /// The table's state after the last commit.
+    /// The table's state after the last commit, unless a try has failed since.
     transaction: Option<Transaction>,
+    /// As in [`State`], but with the commit that is still being published.
+    bookmarks: BTreeMap<String, String>,
     tally: Tally,
 }
 
@@ -73,32 +76,41 @@ impl Committer {
             Ok(transaction)
         })
         .await?;
-        let memory = config.files.memory;
+        let (memory, bookmarks) = (config.files.memory, transaction.head.bookmarks.clone());
         let state = watch::Sender::new(State {
             held: Held::default(),
             max_bytes: options.max_bytes.unwrap_or(memory / 8),
             reply: None,
-            bookmarks: transaction.head.bookmarks.clone(),
+            bookmarks: bookmarks.clone(),
             committed: 0,
         });
         // The records that are held come out of the budget.
         config.files.memory = (memory - memory / 4).max(16 << 20);
         let (table, transaction, tally) = (table.clone(), Some(transaction), Tally::default());
-        Ok((Self { table, config, options, state: state.clone(), transaction, tally }, state))
+        Ok((
+            Self { table, config, options, state: state.clone(), transaction, bookmarks, tally },
+            state,
+        ))
     }
 
-    /// Commits until that fails.
+    /// Commits until that fails. Each load is staged while the one before it is published.
     pub(super) async fn run(mut self) -> PipelineError {
+        let (state, listener) = (self.state.clone(), self.options.listener.clone());
+        let mut last: Option<Unfinished> = None;
         loop {
-            self.due().await;
-            let (mut held, mut reply) = (Held::default(), None);
-            self.state.send_modify(|state| {
-                (held, reply) = (std::mem::take(&mut state.held), state.reply.take());
-            });
-            match self.commit(held).await {
-                Ok(report) => _ = reply.map(|reply| reply.send(report).is_ok()),
-                Err(error) => return error,
-            }
+            let (finished, predecessor) = Predecessor::unfinished();
+            let finishing = async {
+                if let Some(last) = last.take() {
+                    last.finish(&state, listener.as_ref()).await?;
+                }
+                _ = finished.send(());
+                Ok(())
+            };
+            // An error of the next load waits for the last one, which has committed.
+            last = match try_join(finishing, self.next(predecessor).map(Ok)).await {
+                Ok(((), Ok(next))) => Some(next),
+                Ok(((), Err(error))) | Err(error) => return error,
+            };
         }
     }
 
@@ -110,18 +122,38 @@ impl Committer {
         _ = timeout(self.options.max_age.saturating_sub(age), state.wait_for(is_urgent)).await;
     }
 
-    async fn commit(&mut self, mut held: Held) -> Result<WriteReport, PipelineError> {
-        if held.since.is_none() {
-            return Ok(WriteReport::default());
-        }
-        let (start, sources, mut pauses) =
-            (Instant::now(), held.take_sources()?, PAUSES.into_iter());
-        self.config.bookmarks = held.bookmarks;
-        let mut saved_rejects = None;
-        let report = loop {
+    /// Waits until a commit is due, and makes it.
+    async fn next(&mut self, predecessor: Predecessor) -> Result<Unfinished, PipelineError> {
+        self.due().await;
+        let (mut held, mut reply, start) = (Held::default(), None, Instant::now());
+        self.state.send_modify(|state| {
+            (held, reply) = (std::mem::take(&mut state.held), state.reply.take());
+        });
+        self.config.bookmarks = std::mem::take(&mut held.bookmarks);
+        let rest = match held.since {
+            Some(_) => self.commit(held.take_sources()?, predecessor).await?,
+            None => std::future::ready(Ok(WriteReport::default())).boxed(),
+        };
+        Ok(Unfinished { rest, bookmarks: std::mem::take(&mut self.config.bookmarks), reply, start })
+    }
+
+    async fn commit(
+        &mut self,
+        sources: Vec<Source>,
+        predecessor: Predecessor,
+    ) -> Result<Rest, PipelineError> {
+        let (mut pauses, mut saved_rejects) = (PAUSES.into_iter(), None);
+        let (Committed { transaction, counts }, rest) = loop {
+            let found = |name: &String| (name.clone(), self.bookmarks.get(name).cloned());
+            let part = Part {
+                load: Load::part_of_stream(sources.clone(), self.config.clone(), self.tally),
+                follows: self.config.bookmarks.keys().map(found).collect(),
+                predecessor: predecessor.clone(),
+            };
             let was_kept = self.transaction.is_some();
-            match self.load(sources.clone(), &mut saved_rejects).await {
-                Ok(report) => break report,
+            match part.commit(self.table.clone(), self.transaction.take(), &mut saved_rejects).await
+            {
+                Ok(committed) => break committed,
                 Err(error) if error.effect() == Effect::Committed => return Err(error),
                 // Another writer may have changed the table so that the records now fit.
                 Err(_) if was_kept => {}
@@ -131,66 +163,48 @@ impl Committer {
             }
         };
 
-        self.tally.read += report.records_read;
-        self.tally.rejected += report.records_rejected;
-        if report.records_written > 0 && !report.dry_run {
-            // The stream has shown itself to belong to this table, whatever kinds of record follow.
-            self.config.allow_new_schema = true;
-            self.config.forget.clear();
+        self.transaction = Some(transaction);
+        self.tally.read += counts.records_read;
+        self.tally.rejected += counts.records_rejected;
+        if !self.config.dry_run {
+            self.bookmarks.extend(self.config.bookmarks.clone());
+            if counts.records_written > 0 {
+                // The stream has shown itself to belong to this table, whatever kinds of record follow.
+                self.config.allow_new_schema = true;
+                self.config.forget.clear();
+            }
         }
-        let bookmarks = std::mem::take(&mut self.config.bookmarks);
+        Ok(rest)
+    }
+}
+
+/// A commit that no one has been told of, since readers may not see it yet.
+struct Unfinished {
+    rest: Rest,
+    bookmarks: BTreeMap<String, String>,
+    reply: Option<oneshot::Sender<WriteReport>>,
+    start: Instant,
+}
+
+impl Unfinished {
+    async fn finish(
+        self,
+        state: &watch::Sender<State>,
+        listener: Option<&Listener>,
+    ) -> Result<(), PipelineError> {
+        let report = self.rest.await?;
         if !report.dry_run {
-            self.state.send_modify(|state| {
-                state.bookmarks.extend(bookmarks.clone());
+            state.send_modify(|state| {
+                state.bookmarks.extend(self.bookmarks.clone());
                 state.committed += report.records_written;
             });
         }
-        let commit = Commit { report, bookmarks, elapsed: start.elapsed() };
+        let commit = Commit { report, bookmarks: self.bookmarks, elapsed: self.start.elapsed() };
         if commit.report.records_read > 0 || !commit.bookmarks.is_empty() {
-            self.options.listener.iter().for_each(|listener| listener(&commit));
+            listener.iter().for_each(|listener| listener(&commit));
         }
-        Ok(commit.report)
-    }
-
-    /// Keeps the table's state for the next load only if this one succeeds.
-    async fn load(
-        &mut self,
-        sources: Vec<Source>,
-        saved_rejects: &mut Option<(u64, u64)>,
-    ) -> Result<WriteReport, PipelineError> {
-        let found =
-            |name: &String| (name.clone(), self.state.borrow().bookmarks.get(name).cloned());
-        let mut part = Part {
-            follows: self.config.bookmarks.keys().map(found).collect(),
-            load: Load::part_of_stream(sources, self.config.clone(), self.tally),
-        };
-        part.load.saved_rejects = *saved_rejects;
-        let is_fresh =
-            |kept: &Transaction| kept.head.read_at.elapsed().is_ok_and(|age| age < FRESH);
-        let kept = self.transaction.take().filter(is_fresh);
-        let load = |table: Table, run: Run| async move {
-            let outcome = async {
-                let mut transaction = match kept {
-                    Some(kept) => Transaction { run, ..kept },
-                    None => {
-                        let settings = Load::commit_settings(&part.load.config, &table)?;
-                        Transaction::open(table, settings, run).await?
-                    }
-                };
-                let report = Box::pin(transaction.execute(&mut part)).await?;
-                transaction.format =
-                    transaction.format.or(transaction.log.format(&transaction.head));
-                Ok((transaction, report))
-            };
-            let outcome: Result<_, PipelineError> = outcome.await;
-            Ok((outcome, part.load.saved_rejects))
-        };
-        let outcome;
-        (outcome, *saved_rejects) =
-            Run::detached(&self.table, self.config.control.clone(), load).await?;
-        let (transaction, report) = outcome?;
-        self.transaction = Some(transaction);
-        Ok(report)
+        _ = self.reply.map(|reply| reply.send(commit.report).is_ok());
+        Ok(())
     }
 }
 
@@ -207,35 +221,4 @@ fn check_settings(config: &WriteConfig) -> Result<(), InvalidSetting> {
         _ => return Ok(()),
     };
     Err(InvalidSetting::NotForWriters { setting, what })
-}
-
-/// A load that is committed only while its bookmarks are where the writer last saw them.
-struct Part {
-    load: Load,
-    follows: BTreeMap<String, Option<String>>,
-}
-
-impl Operation for Part {
-    async fn prepare(&mut self, transaction: &Transaction) -> Result<Proposal, PipelineError> {
-        let mut proposal = self.load.prepare(transaction).await?;
-        proposal
-            .change
-            .iter_mut()
-            .for_each(|change| change.marks.follows.clone_from(&self.follows));
-        Ok(proposal)
-    }
-
-    async fn is_unaffected_by_new_files(
-        &mut self,
-        transaction: &Transaction,
-    ) -> Result<bool, PipelineError> {
-        Box::pin(self.load.is_unaffected_by_new_files(transaction)).await
-    }
-
-    fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError> {
-        match why {
-            Outdated::BookmarkMoved(_) => Err(why.into()),
-            _ => self.load.outdated(why, count),
-        }
-    }
 }

@@ -3,6 +3,7 @@
 mod committer;
 mod held;
 mod options;
+mod part;
 mod stream;
 
 use std::collections::BTreeMap;

@@ -19,7 +19,7 @@ pub struct WriterOptions {
     pub(super) listener: Option<Listener>,
 }
 
-type Listener = Arc<dyn Fn(&Commit) + Send + Sync>;
+pub(super) type Listener = Arc<dyn Fn(&Commit) + Send + Sync>;
 
 /// One commit of a [`Writer`](crate::Writer).
 #[derive(Clone, Debug)]
