@@ -17,6 +17,8 @@ pub(crate) fn run() -> Result {
         let text = fs::read_to_string(page).map_err(|error| format!("{name}: {error}"))?;
         let broken = links(&text).into_iter().filter(|(_, target)| !resolves(page, target));
         problems.extend(broken.map(|(line, target)| format!("{name}:{line}: no such {target}")));
+        let conflicts = (1..).zip(text.lines()).filter(|(_, line)| line.starts_with("<<<<<<< "));
+        problems.extend(conflicts.map(|(line, _)| format!("{name}:{line}: an unfinished merge")));
     }
     shell::report(&problems)?;
 
