@@ -1,8 +1,12 @@
 //! Sorts the rows of one backlog, in memory.
 
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type};
 use arrow_array::{ArrayRef, UInt32Array};
 use arrow_row::{Row, RowConverter, Rows, SortField};
-use arrow_schema::{FieldRef, SortOptions};
+use arrow_schema::{DataType, FieldRef, SortOptions};
 
 use crate::backlog::Loaded;
 use crate::error::Result;
@@ -40,7 +44,7 @@ impl<'a> Sorter<'a> {
 
     pub(crate) fn keys(&self, columns: &[ArrayRef]) -> Result<Rows> {
         let keys: Vec<_> =
-            self.output.sort_by.iter().map(|&place| columns[place].clone()).collect();
+            self.output.sort_by.iter().map(|&place| comparable(&columns[place])).collect();
         Ok(self.converter.convert_columns(&keys)?)
     }
 
@@ -63,6 +67,22 @@ impl<'a> Sorter<'a> {
             ties.sort_by_key(|rank| keys.row(rank.index()));
         }
         Ok((columns, UInt32Array::from_iter_values(ranks.iter().map(|rank| rank.index() as u32))))
+    }
+}
+
+/// Arrow orders floats by their bits, which puts a NaN with the sign bit first. In SQL every NaN is
+/// greatest, and the two zeros are equal.
+fn comparable(column: &ArrayRef) -> ArrayRef {
+    match column.data_type() {
+        DataType::Float32 => {
+            let canonical = |value: f32| if value.is_nan() { f32::NAN.abs() } else { value + 0.0 };
+            Arc::new(column.as_primitive::<Float32Type>().unary::<_, Float32Type>(canonical))
+        }
+        DataType::Float64 => {
+            let canonical = |value: f64| if value.is_nan() { f64::NAN.abs() } else { value + 0.0 };
+            Arc::new(column.as_primitive::<Float64Type>().unary::<_, Float64Type>(canonical))
+        }
+        _ => column.clone(),
     }
 }
 

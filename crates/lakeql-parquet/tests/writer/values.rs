@@ -210,6 +210,18 @@ fn encodings_suit_the_values_and_the_version() {
     }
 }
 
+#[test]
+fn floats_are_sorted_as_in_sql() {
+    let floats = [1.0, -f64::NAN, f64::NAN, 0.0, -0.0, f64::NEG_INFINITY];
+    let doubles: ArrayRef = Arc::new(Float64Array::from(floats.to_vec()));
+    let singles = Arc::new(Float32Array::from(floats.map(|value| value as f32).to_vec()));
+    for column in [doubles, singles] {
+        let batch = batch_of([column, Arc::new(Int64Array::from_iter_values(0..6))]);
+        let sorted = read(&file_of(&batch, |output| output.sort_by = vec![0]));
+        assert_eq!(sorted.column(1).as_ref(), &Int64Array::from(vec![5, 3, 4, 0, 1, 2]));
+    }
+}
+
 /// With this budget a merge takes two runs of such values, so the sort has several passes.
 #[test]
 fn long_values_are_sorted_stably() {
