@@ -7,7 +7,9 @@ use std::time::{Duration, SystemTime};
 use lakeql_pipeline::LoadStrategy::{Append, OverwritePartitions};
 use lakeql_pipeline::partition::Filter;
 use lakeql_pipeline::storage::DiskStorage;
-use lakeql_pipeline::{CommitOptions, CompactOptions, Table, WriteConfig, execute_write_pipeline};
+use lakeql_pipeline::{
+    CommitOptions, CompactOptions, Table, TableFormat, WriteConfig, execute_write_pipeline,
+};
 use lakeql_table::{Access, Action, Change, Outcome, Staging};
 
 use crate::store::recorded;
@@ -64,6 +66,66 @@ async fn checkpoints_that_are_gone_are_made_again() {
     recover(&table).await;
     let checkpoint = "_lakeql/checkpoints/0000000001-0000000016.json".to_owned();
     assert!(paths(&table).await.contains(&checkpoint));
+}
+
+#[tokio::test]
+async fn a_cut_checkpoint_is_read_from_its_entries_and_mended() {
+    let (table, path) = (memory(), "_lakeql/checkpoints/0000000001-0000000008.json");
+    append_many(&table, 9).await;
+    let whole = table.storage().get(path).await.unwrap().unwrap();
+    table.storage().upload(path, whole.slice(..100)).await.unwrap();
+    let findings = table.check().await.unwrap();
+    assert_eq!((findings.is_damaged(), findings.unknown), (false, vec![]));
+    recover(&table).await;
+    assert_eq!(table.storage().get(path).await.unwrap(), Some(whole));
+}
+
+#[tokio::test]
+async fn a_check_names_the_part_of_the_log_that_is_lost() {
+    let entry = |number: u64| format!("_lakeql/log/{number:010}.json");
+    let checkpoint = "_lakeql/checkpoints/0000000001-0000000008.json".to_owned();
+    // The last case is an old hint, and no entry after the one that it names.
+    for (lost, hint) in [(entry(10), 11), (checkpoint, 11), (entry(10), 9)] {
+        let directory = tempfile::tempdir().unwrap();
+        let table = on_disk(&directory);
+        append_many(&table, 11).await;
+        age_the_log(&directory);
+        recover(&table).await;
+        assert!(!table.check().await.unwrap().is_damaged());
+
+        let hint = format!(r#"{{"format":2,"finished":{hint}}}"#);
+        table.storage().upload("_lakeql/hint.json", hint.into()).await.unwrap();
+        table.storage().delete_all(std::slice::from_ref(&lost)).await.unwrap();
+        let findings = table.check().await.unwrap();
+        assert_eq!((findings.is_damaged(), findings.lost_state), (true, vec![lost]));
+    }
+}
+
+#[tokio::test]
+async fn an_emptied_delta_commit_is_damage_and_its_files_stay() {
+    let (table, mut config) = (memory(), by_day(Append));
+    config.table_format = Some(TableFormat::Delta);
+    for id in [11, 21, 31] {
+        execute_write_pipeline(rows(&[id]), &table, config.clone()).await.unwrap();
+    }
+    let path = "_delta_log/00000000000000000001.json";
+    table.storage().upload(path, Default::default()).await.unwrap();
+    let before = paths(&table).await;
+    assert_says(table.check().await, &[path, "empty", "restore"]);
+    assert_says(table.recover(Duration::ZERO).await, &[path]);
+    assert_eq!(paths(&table).await, before);
+}
+
+#[tokio::test]
+async fn a_compaction_with_nothing_to_merge_still_sets_what_it_states() {
+    let (table, mut options) = (memory(), CompactOptions::default());
+    load(&table, Append, &[11]).await.unwrap();
+    options.files.parquet.row_group_size = Some(7);
+    for _ in 0..2 {
+        assert!(table.compact(options.clone()).await.unwrap().files_written.is_empty());
+    }
+    assert_eq!(table.describe().await.unwrap().rules.row_group_size, Some(7));
+    assert_eq!(table.log(9).await.unwrap().len(), 2);
 }
 
 #[tokio::test]

@@ -9,7 +9,8 @@ pub(crate) fn findings(found: &Findings) -> Vec<String> {
     let each = |paths: &[String], what: &str| {
         Vec::from_iter(paths.iter().map(|path| format!("  {path} {what}")))
     };
-    let mut lines = each(&found.missing, "is missing");
+    let mut lines = each(&found.lost_state, "is missing from the log, or cut: restore it");
+    lines.extend(each(&found.missing, "is missing"));
     lines.extend(each(
         &found.resized,
         "is cut or changed: its size is not the one that was committed",
@@ -20,6 +21,11 @@ pub(crate) fn findings(found: &Findings) -> Vec<String> {
             .iter()
             .map(|file| format!("  {} is unreadable: {}", file.path, file.reason)),
     );
+    if !found.missing.is_empty() || !found.resized.is_empty() {
+        lines.push(
+            "  restore each, or overwrite its partition and then run `lakeql recover`".into(),
+        );
+    }
     lines.extend(each(&found.late_copies, "was replaced, and has come back: run `lakeql recover`"));
     lines.extend(first_few(
         each(&found.unknown, "is not in the log, and counts as data").into_iter(),

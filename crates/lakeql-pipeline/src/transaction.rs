@@ -9,6 +9,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use chrono::SubsecRound;
 use futures::future::join;
 use lakeql_table::{
     Access, Backoff, Change, Entry, Head, Log, OpenTable, Outcome, Outdated, Receipt, Role,
@@ -208,8 +209,10 @@ impl Transaction {
             }
             Round::AlreadyLoaded(Receipt { time, records, .. }) => {
                 let catalog = self.settings.catalog.as_ref().filter(|_| !self.settings.dry_run);
+                let (time, unit) =
+                    (time.trunc_subsecs(0), if records == 1 { "record" } else { "records" });
                 let note =
-                    format!("this load id was first loaded at {time}, with {records} records");
+                    format!("this load id was first loaded at {time}, with {records} {unit}");
                 WriteReport { notes: vec![note.into()], ..catalog::catch_up(table, catalog).await? }
             }
             // The load that brought these records may have stopped before it registered them.

@@ -15,7 +15,7 @@ pub enum TableError {
     #[error(transparent)]
     Storage(#[from] StorageError),
     /// A file of the table's state is not what lakeql wrote.
-    #[error("{path} is damaged, or not lakeql's: {source}")]
+    #[error("{path} is damaged, or not lakeql's: {source}; restore it from a backup")]
     Damaged {
         /// The file, from the table's root.
         path: String,
@@ -30,13 +30,14 @@ pub enum TableError {
         /// Its version.
         found: u32,
     },
-    /// A log entry that is needed is gone.
+    /// A log entry or a checkpoint that is needed is gone.
     #[error(
-        "{path} is missing; restore it, or delete the table's _lakeql directory so that the next \
-         load adopts the files anew"
+        "{path} is missing or cut; restore it from a backup. Failing that, move the table's _lakeql \
+         directory away, and the next load adopts the files anew. The table then forgets its rules, \
+         bookmarks, load ids and input files, so a job that relies on those would load its rows again"
     )]
     MissingEntry {
-        /// The entry, from the table's root.
+        /// The file, from the table's root.
         path: String,
     },
     /// The table has another format than the one asked for.
@@ -96,7 +97,7 @@ pub enum TableError {
     #[error("this writer stalled until the log had expired up to its entry {0}")]
     Expired(u64),
     /// A Delta table's log is not what the protocol describes.
-    #[error("the Delta table is damaged at {place}: {source}")]
+    #[error("the Delta table is damaged at {place}: {source}{}", delta_remedy(place))]
     DamagedDelta {
         /// A file from the table's root, or a part of the log in words.
         place: String,
@@ -146,6 +147,16 @@ impl TableError {
 
     pub(crate) fn delta_feature(name: impl Into<String>) -> Self {
         Self::DeltaFeature(name.into())
+    }
+}
+
+fn delta_remedy(place: &str) -> &'static str {
+    if place.contains(".checkpoint.") {
+        "; restore that file, or move it away if the log still has the commits before it"
+    } else if place.ends_with(".json") {
+        "; restore that file from a backup"
+    } else {
+        ""
     }
 }
 

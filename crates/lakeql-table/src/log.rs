@@ -179,6 +179,11 @@ pub trait Log: Debug + Send + Sync {
         self.inventory(head, Access::Read, dataset, Selection::All).await
     }
 
+    /// The log's own files that are gone, and that a load may need. Damage within one is an error.
+    async fn lost_state(&self, head: &Head) -> Result<Vec<String>, TableError> {
+        self.inputs(head, Access::Read).await.map(|_| Vec::new())
+    }
+
     /// Writes the file numbered `index` of an attempt, where no reader sees it. `path` is its
     /// final name, if that is known. Returns [`NewFile::staged`](crate::NewFile::staged).
     async fn stage(

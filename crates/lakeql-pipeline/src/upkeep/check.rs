@@ -18,6 +18,8 @@ pub struct Findings {
     pub files_checked: usize,
     /// The files that the log has, and that are not there.
     pub missing: Vec<String>,
+    /// The log's own files that are gone. Loads of only new files are refused without them.
+    pub lost_state: Vec<String>,
     /// The files that have another size than when they were committed, as when they are cut.
     pub resized: Vec<String>,
     /// The files that are not valid Parquet.
@@ -31,9 +33,10 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// Whether readers get other rows than were committed, or cannot read the table.
+    /// Whether readers get other rows than were committed, or cannot read the table, or the log is not whole.
     pub fn is_damaged(&self) -> bool {
         !(self.missing.is_empty()
+            && self.lost_state.is_empty()
             && self.resized.is_empty()
             && self.unreadable.is_empty()
             && self.late_copies.is_empty())
@@ -45,6 +48,7 @@ impl Findings {
         Self {
             files_checked: self.files_checked + other.files_checked,
             missing: [self.missing, other.missing].concat(),
+            lost_state: [self.lost_state, other.lost_state].concat(),
             resized: [self.resized, other.resized].concat(),
             unreadable: [self.unreadable, other.unreadable].concat(),
             late_copies: [self.late_copies, other.late_copies].concat(),
@@ -79,8 +83,11 @@ impl Table {
         &self,
         OpenTable { log, head, .. }: &OpenTable,
     ) -> Result<Findings, PipelineError> {
-        let mut findings =
-            Findings { has_unfinished_load: head.unfinished.is_some(), ..Findings::default() };
+        let mut findings = Findings {
+            has_unfinished_load: head.unfinished.is_some(),
+            lost_state: log.lost_state(head).await?,
+            ..Findings::default()
+        };
         for dataset in &head.definition.datasets {
             let mut found = log.audit(head, dataset).await?;
             found.partitions.values_mut().flatten().for_each(|file| file.facts = None);

@@ -139,11 +139,14 @@ impl Operation for Compaction<'_> {
         let rules = with_habits(remembered.clone(), &partitions);
         let files = worth_rewriting(partitions, base, &dataset, &remembered)?;
         let changes_types = dataset != *base;
-        if files.is_empty() && !changes_types {
+        // Settings hold for later loads also if no file needs them now.
+        let changes_rules = remembered != table.rules;
+        let is_main = table.main().is_some_and(|main| main.role == base.role);
+        if files.is_empty() && !changes_types && !(changes_rules && is_main) {
             return Ok(nothing);
         }
         let mut change = Change::new(Action::Compact, transaction.head.number);
-        change.rules = (remembered != table.rules).then(|| (table.rules.clone(), remembered));
+        change.rules = changes_rules.then(|| (table.rules.clone(), remembered));
         let part = DatasetChange::new(Some(base.clone()), dataset, SchemaChange::Extend);
         change.datasets.push(DatasetChange { needs_all_files: changes_types, ..part });
         let rewrite = Rewrite { rules: &rules, options: &options.files, sieve: None };

@@ -157,6 +157,10 @@ fn null_as_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
 impl Actions {
     /// Reads one action from each line. `path` is for errors.
     pub(super) fn from_json(path: &str, json: &[u8]) -> Result<Self, TableError> {
+        // Taken for a commit without actions, it would make its files look abandoned.
+        if json.trim_ascii().is_empty() {
+            return Err(TableError::damaged_delta(path, "it is empty"));
+        }
         let mut actions = Self::default();
         for row in serde_json::Deserializer::from_slice(json).into_iter() {
             actions.push(row.map_err(|error| TableError::damaged_delta(path, error))?);

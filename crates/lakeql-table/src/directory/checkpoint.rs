@@ -4,8 +4,8 @@
 //! that divides N, if that is at least 8. So the state at 42 is in `1-32`, `33-40`, and the entries
 //! 41 and 42. Any state takes a logarithmic number of files, whose names follow from its number.
 //!
-//! A checkpoint is never needed while its parts exist. One that is missing, because its writer died
-//! or because it would be too large, is read from them.
+//! A checkpoint is never needed while its parts exist. One that is damaged, or is missing because its
+//! writer died or because it would be too large, is read from them.
 
 use std::borrow::Borrow;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::ledger::Ledger;
 use super::store::{ENTRIES, EXPIRED, HELPED, Store};
-use crate::document::{format_of, parse, to_json};
+use crate::document::{format_of, from_json, to_json};
 use crate::entry::Entry;
 use crate::error::TableError;
 use crate::log::{Access, Head};
@@ -71,10 +71,15 @@ impl Span {
     async fn read(self, store: &Store) -> Result<Option<Ledger>, TableError> {
         let path = self.path(store);
         let Some(json) = store.storage().get(&path).await? else { return Ok(None) };
+        if self.first < self.last {
+            return match from_json(&path, &json) {
+                Err(TableError::Damaged { .. }) => Ok(None),
+                ledger => ledger.map(Some),
+            };
+        }
         Ok(Some(match format_of(&path, &json)? {
             1 => Ledger::of(&store.upgraded_entry(self.last, &json)?),
-            _ if self.first == self.last => Ledger::of_stored_entry(&path, &json)?,
-            _ => parse(&path, &json)?,
+            _ => Ledger::of_stored_entry(&path, &json)?,
         }))
     }
 }
@@ -123,10 +128,15 @@ fn replay(
         let ledger = match span.read(store).await? {
             Some(ledger) => ledger,
             None if span.first == span.last => {
-                Ledger { gaps: vec![span.last], ..Ledger::default() }
+                let ledger = Ledger { gaps: vec![span.path(store)], ..Ledger::default() };
+                return Ok(Replay { ledger, sources: Vec::new() });
             }
             None => {
-                let parts = replay(store, span.parts(), access).await?;
+                let mut parts = replay(store, span.parts(), access).await?;
+                // Entries expire together, so this is the file that was to stand for them.
+                if parts.sources.is_empty() {
+                    parts.ledger.gaps = vec![span.path(store)];
+                }
                 if access == Access::Write && parts.ledger.gaps.is_empty() {
                     Checkpoint(span, &parts.ledger).save(store).await;
                 }

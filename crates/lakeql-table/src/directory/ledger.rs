@@ -17,9 +17,9 @@ pub(super) struct Ledger {
     /// The files from before the run that it removes.
     pub(super) removed: BTreeSet<String>,
     pub(super) inputs: BTreeMap<String, InputFile>,
-    /// The entries that are missing, and that no checkpoint covers.
+    /// The paths of the entries and checkpoints that are gone, and that nothing makes up for.
     #[serde(skip)]
-    pub(super) gaps: Vec<u64>,
+    pub(super) gaps: Vec<String>,
 }
 
 /// A file's facts, still as JSON. They are most of a ledger, and most of its uses only pass them on.

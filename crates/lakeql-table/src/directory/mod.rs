@@ -22,7 +22,7 @@ use lakeql_storage::Content;
 use uuid::Uuid;
 
 use self::checkpoint::LedgerCache;
-use self::store::Store;
+use self::store::{ENTRIES, Store};
 use crate::change::Change;
 use crate::dataset::{Dataset, Role};
 use crate::definition::TableFormat;
@@ -84,7 +84,7 @@ impl Log for DirectoryLog {
         let ledger = self.ledgers.at(&self.store, head.number, access).await?;
         // Without every entry, a file that is loaded could be taken for new.
         match ledger.gaps.first() {
-            Some(&number) => Err(TableError::MissingEntry { path: self.store.entry_path(number) }),
+            Some(path) => Err(TableError::MissingEntry { path: path.clone() }),
             None => Ok(ledger.inputs.clone()),
         }
     }
@@ -106,6 +106,16 @@ impl Log for DirectoryLog {
         selection: Selection<'_>,
     ) -> Result<Inventory, TableError> {
         inventory::take(&self.store, &self.ledgers, head, access, dataset, selection).await
+    }
+
+    async fn lost_state(&self, head: &Head) -> Result<Vec<String>, TableError> {
+        let mut lost = self.ledgers.at(&self.store, head.number, Access::Read).await?.gaps.clone();
+        // A hint that lags, and is followed by a gap, hides the later entries from `head`.
+        let (later, next) = (self.store.numbered(ENTRIES, head.number).await?, head.number + 1);
+        if later.first().is_some_and(|(number, _)| *number > next) {
+            lost.push(self.store.entry_path(next));
+        }
+        Ok(lost)
     }
 
     async fn stage(
