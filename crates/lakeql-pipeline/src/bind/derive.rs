@@ -31,23 +31,20 @@ pub(super) struct Derived<'a> {
 }
 
 impl<'a> Derived<'a> {
+    /// An input's columns, before any step.
+    pub(super) fn new(scope: Scope<'a>, table_rules: &Rules) -> Self {
+        let (steps, recipes, masks, notes) = Default::default();
+        Self { scope, steps, recipes, masks, notes, remembered: rules::paths(table_rules) }
+    }
+
     /// The conditions come after the added and the audit columns, and after any key that they read.
     pub(super) fn bind(
-        scope: Scope<'a>,
+        mut self,
         recipes: &[Recipe],
         conditions: &[Condition],
         names: TableNames<'_>,
-        table_rules: &Rules,
         context: &Context,
     ) -> Result<Self, PipelineError> {
-        let mut derived = Self {
-            scope,
-            steps: Vec::new(),
-            recipes: Vec::new(),
-            masks: Vec::new(),
-            notes: Vec::new(),
-            remembered: rules::paths(table_rules),
-        };
         let last_added = recipes.iter().rposition(|own| own.replaces || is_audit_column(&own.name));
         let mut conditions = conditions.iter().peekable();
         for index in 0..=recipes.len() {
@@ -56,16 +53,16 @@ impl<'a> Derived<'a> {
                 last_added.is_none_or(|last_added| index > last_added)
                     && derived.read_too_early(&condition.expression, later, names).is_none()
             };
-            while let Some(condition) = conditions.next_if(|own| is_due(own, &derived)) {
-                derived.add_condition(condition, context)?;
+            while let Some(condition) = conditions.next_if(|own| is_due(own, &self)) {
+                self.add_condition(condition, context)?;
             }
             let Some((recipe, later)) = later.split_first() else { break };
-            if let Some(name) = derived.read_too_early(&recipe.expression, later, names) {
+            if let Some(name) = self.read_too_early(&recipe.expression, later, names) {
                 return Err(InvalidSetting::DerivedLater(name).into());
             }
-            derived.add_column(recipe, names, context)?;
+            self.add_column(recipe, names, context)?;
         }
-        Ok(derived)
+        Ok(self)
     }
 
     /// A name that the batch lacks so far, and that one of the `later` recipes gives it.

@@ -165,12 +165,11 @@ impl<'a> Resolved<'a> {
     fn candidates(&self) -> Result<Candidates, PipelineError> {
         let mut recipes = self.recipes.clone();
         recipe::add_audit_columns(&mut recipes, false, &[], &self.scope)?;
-        let derived = Derived::bind(
-            self.scope_for(&recipes).unwrap_or_else(|| self.scope.clone()),
+        let scope = self.scope_for(&recipes).unwrap_or_else(|| self.scope.clone());
+        let derived = Derived::new(scope, &self.request.table.rules).bind(
             &recipes,
             &[],
             self.names,
-            &self.request.table.rules,
             &self.context,
         )?;
         let mut sample = Vec::new();

@@ -23,14 +23,8 @@ pub(super) struct Binder<'a> {
 impl<'a> Binder<'a> {
     pub(super) fn new(resolved: &'a Resolved<'a>) -> Result<Self, PipelineError> {
         let Resolved { recipes, conditions, names, context, layout, .. } = resolved;
-        let mut derived = Derived::bind(
-            resolved.scope.clone(),
-            recipes,
-            conditions,
-            *names,
-            &resolved.request.table.rules,
-            context,
-        )?;
+        let mut derived = Derived::new(resolved.scope.clone(), &resolved.request.table.rules)
+            .bind(recipes, conditions, *names, context)?;
         let column = |field: &str| resolved.layout_column(&derived.scope, field);
         let keys = layout::fields(layout)
             .into_iter()
