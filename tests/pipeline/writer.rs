@@ -157,6 +157,18 @@ async fn a_bookmark_moves_without_records() {
 }
 
 #[tokio::test]
+async fn a_bookmark_before_a_delta_table_has_a_record_is_not_taken_for_stored() {
+    let (table, mut config) = (memory(), partitioned(Append, "false"));
+    config.table_format = Some(TableFormat::Delta);
+    let mut writer = Writer::open(&table, config, WriterOptions::default()).await.unwrap();
+    for (ids, stored) in [(5..5, None), (5..6, Some("6".to_owned()))] {
+        writer.push(events(ids)).await.unwrap();
+        writer.commit().await.unwrap();
+        assert_eq!(writer.bookmark("next"), stored);
+    }
+}
+
+#[tokio::test]
 async fn a_second_reader_of_the_same_source_cannot_double_it() {
     let table = memory();
     let (mut old, mut new) = (open(&table).await, open(&table).await);

@@ -9,7 +9,7 @@ pub(crate) fn findings(found: &Findings) -> Vec<String> {
     let each = |paths: &[String], what: &str| {
         Vec::from_iter(paths.iter().map(|path| format!("  {path} {what}")))
     };
-    let mut lines = each(&found.lost_state, "is missing from the log, or cut: restore it");
+    let mut lines = each(&found.lost_state, "is missing from the log, or damaged: restore it");
     lines.extend(each(&found.missing, "is missing"));
     lines.extend(each(
         &found.resized,

@@ -4,9 +4,9 @@ use bytes::Bytes;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
 use crate::error::{Error, Result};
-use crate::footer::FooterWriter;
+use crate::footer::{FooterWriter, MAGIC};
 use crate::geo::Bounds;
-use crate::group::{Group, MAGIC};
+use crate::group::Group;
 use crate::sink::{FileId, Sink};
 use crate::spill::Spill;
 

@@ -8,9 +8,6 @@ use crate::footer::BYTES_PER_CHUNK;
 use crate::geo::Bounds;
 use crate::spill::{Extent, Spill};
 
-/// How a Parquet file starts.
-pub(crate) const MAGIC: &[u8] = b"PAR1";
-
 /// A row group, as a file of its own. Most partitions have only one, and then that is their file.
 pub(crate) struct Group {
     pub(crate) content: Content,

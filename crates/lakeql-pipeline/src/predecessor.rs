@@ -1,4 +1,4 @@
-//! Keeps a writer's loads in order, though each starts before the last has ended.
+//! Keeps a writer's loads in order, though each starts before the previous one has ended.
 
 use futures::FutureExt;
 use futures::channel::oneshot;

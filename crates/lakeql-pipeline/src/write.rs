@@ -237,6 +237,7 @@ impl Load {
         };
         let stager = Stager { storage: &*table.storage, workspace, settings };
         let attempt = stager.stage(reader).await?;
+        // All that follows may look at the table's files.
         transaction.predecessor.finished().await?;
         let mut counts =
             WriteReport { records_written: attempt.written.records_taken(), ..Default::default() };

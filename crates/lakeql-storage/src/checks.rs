@@ -16,7 +16,7 @@ impl dyn StorageOperations + '_ {
     pub async fn check_destinations(&self, paths: &[String]) -> Result<(), StorageError> {
         self.check_unique_destinations(paths).await?;
         match self.disk() {
-            Some(disk) => disk.check_names(paths).await,
+            Some(disk) => disk.check_no_directory_at(paths).await,
             None => Ok(()),
         }
     }

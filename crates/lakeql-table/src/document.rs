@@ -33,7 +33,7 @@ pub(crate) fn format_of(path: &str, json: &[u8]) -> Result<u32, TableError> {
     struct Versioned {
         format: u32,
     }
-    // Only a document that something else has written need be parsed to its end for this.
+    // lakeql writes the version first, so its own documents need no parsing here.
     if json.starts_with(format!(r#"{{"format":{FORMAT},"#).as_bytes()) {
         return Ok(FORMAT);
     }

@@ -32,7 +32,7 @@ pub enum TableError {
     },
     /// A log entry or a checkpoint that is needed is gone.
     #[error(
-        "{path} is missing or cut; restore it from a backup. Failing that, move the table's _lakeql \
+        "{path} is missing or damaged; restore it from a backup. Failing that, move the table's _lakeql \
          directory away, and the next load adopts the files anew. The table then forgets its rules, \
          bookmarks, load ids and input files, so a job that relies on those would load its rows again"
     )]

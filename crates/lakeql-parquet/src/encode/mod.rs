@@ -26,9 +26,9 @@ use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
 use self::chunk::{ChunkWriter, LeafColumn};
 use self::levels::for_each_leaf;
 use crate::error::{Error, Result};
-use crate::footer::FooterWriter;
+use crate::footer::{FooterWriter, MAGIC};
 use crate::geo::Bounds;
-use crate::group::{Content, Group, MAGIC};
+use crate::group::{Content, Group};
 use crate::output::Output;
 use crate::vocabulary::{Vocabulary, vocabularies};
 

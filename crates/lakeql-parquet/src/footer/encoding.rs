@@ -11,22 +11,24 @@ use parquet::file::metadata::{
 use parquet::file::statistics::Statistics;
 use parquet::schema::types::SchemaDescPtr;
 
-use crate::group::MAGIC;
 use crate::thrift::{Fields, put_struct};
 
+/// How a Parquet file starts and ends.
+pub(crate) const MAGIC: &[u8] = b"PAR1";
 pub(super) const VERSION: i32 = 1;
 
 /// The version and the schema, with which a footer starts.
 pub(super) struct Opening(Vec<u8>);
 
 impl Opening {
+    /// Cuts it from the crate's footer of an empty file. What follows the schema there is as long as
+    /// what [`put_footer`](Self::put_footer) writes after it.
     pub(super) fn new(schema: &SchemaDescPtr) -> Result<Self> {
         let file = FileMetaData::new(VERSION, 0, None, None, schema.clone(), None);
         let empty = ParquetMetaData::new(file, Vec::new());
         let (mut whole, mut rest) = (Vec::new(), Vec::new());
         ParquetMetaDataWriter::new(&mut whole, &empty).finish()?;
         Self(Vec::new()).put_footer(&empty, &mut rest);
-        // Both go on with the count of rows, and their orders differ in value but not in length.
         match whole.len().checked_sub(rest.len()) {
             Some(length) if whole[length..].starts_with(&rest[..3]) => {
                 whole.truncate(length);
@@ -36,7 +38,8 @@ impl Opening {
         }
     }
 
-    /// Ends `file`. Of `footer` it writes only what this crate's encoder sets.
+    /// Appends the footer, its length and the magic number. Of `footer` it writes
+    /// only what this crate's encoder sets.
     pub(super) fn put_footer(&self, footer: &ParquetMetaData, file: &mut Vec<u8>) {
         let (start, whole) = (file.len(), footer.file_metadata());
         file.extend_from_slice(&self.0);

@@ -13,6 +13,7 @@ use parquet::file::metadata::{
 };
 use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
 
+pub(crate) use self::encoding::MAGIC;
 use self::encoding::{Opening, VERSION};
 use crate::geo::{Bounds, GeoMetadata};
 use crate::output::Output;

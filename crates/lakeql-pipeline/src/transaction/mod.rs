@@ -6,21 +6,22 @@
 //!           └ outdated┘
 //! ```
 
-use std::collections::BTreeSet;
+mod decision;
+mod settings;
+
 use std::sync::Arc;
 
-use chrono::SubsecRound;
 use futures::future::join;
-use lakeql_table::{
-    Access, Backoff, Change, Entry, Head, Log, OpenTable, Outcome, Outdated, Receipt, Role,
-    TableFormat,
-};
+use lakeql_table::{Backoff, Change, Head, Log, OpenTable, Outcome, Outdated, TableFormat};
 
-use crate::catalog::{self, Catalog, Registrations};
+pub(crate) use self::decision::Decision;
+use self::decision::{Round, described};
+pub(crate) use self::settings::CommitSettings;
+use crate::catalog::Registrations;
 use crate::control::Run;
 use crate::error::{Effect, PipelineError};
 use crate::predecessor::Predecessor;
-use crate::report::{ColumnInfo, WriteReport};
+use crate::report::WriteReport;
 use crate::table::Table;
 use crate::workspace::Workspace;
 
@@ -53,15 +54,6 @@ pub(crate) trait Operation: Send {
     fn outdated(&mut self, why: Outdated, count: usize) -> Result<(), PipelineError>;
 }
 
-/// The settings that concern the commit.
-#[derive(Clone, Default)]
-pub(crate) struct CommitSettings {
-    pub(crate) format: Option<TableFormat>,
-    pub(crate) load_id: Option<String>,
-    pub(crate) catalog: Option<Catalog>,
-    pub(crate) dry_run: bool,
-}
-
 /// One operation's hold on a table.
 #[derive(Clone)]
 pub(crate) struct Transaction {
@@ -74,50 +66,6 @@ pub(crate) struct Transaction {
     pub(crate) settings: CommitSettings,
     pub(crate) run: Run,
     pub(crate) predecessor: Predecessor,
-}
-
-/// An operation that has committed or has nothing to commit, and is still to be finished.
-pub(crate) struct Decision(Round, Registrations);
-
-impl Decision {
-    /// A report with only the operation's own counts and notes.
-    pub(crate) fn counts(&self) -> WriteReport {
-        match &self.0 {
-            Round::Committed(.., report) | Round::Done(report) => report.clone(),
-            Round::AlreadyLoaded(_) => WriteReport::default(),
-        }
-    }
-}
-
-/// How one round of preparing and committing has ended.
-enum Round {
-    Committed(Box<Entry>, Box<Change>, WriteReport),
-    Done(WriteReport),
-    AlreadyLoaded(Receipt),
-}
-
-impl CommitSettings {
-    pub(crate) fn access(&self) -> Access {
-        if self.dry_run { Access::Read } else { Access::Write }
-    }
-
-    async fn open(&self, table: &Table, access: Access) -> Result<OpenTable, PipelineError> {
-        Ok(lakeql_table::open(table.staging(), self.format, access, self.load_id.as_deref())
-            .await?)
-    }
-
-    /// A retry of a load that has committed must not claim that nothing has changed.
-    async fn explain(&self, table: &Table, error: PipelineError) -> PipelineError {
-        let is_about_state = matches!(error, PipelineError::Storage(_) | PipelineError::Table(_));
-        if !is_about_state || self.load_id.is_none() || error.effect() == Effect::Misconfigured {
-            return error;
-        }
-        match self.open(table, Access::Read).await.map(|state| state.head.earlier_load) {
-            Ok(Some(_)) => PipelineError::PublishPending(Box::new(error)),
-            Err(_) if error.kind() != "refused" => PipelineError::StateUnknown(Box::new(error)),
-            _ => error,
-        }
-    }
 }
 
 impl Transaction {
@@ -173,7 +121,7 @@ impl Transaction {
         }
         let (table, predecessor) = (self.table.clone(), self.predecessor.clone());
         let registrations = async {
-            // If that has failed, so does this operation.
+            // If the previous load has failed, the other half of the join says so.
             _ = predecessor.finished().await;
             Registrations::read(&table).await
         };
@@ -181,48 +129,12 @@ impl Transaction {
         if let Ok(Round::Committed(entry, ..)) = &round {
             self.head = Head::after(Some(entry));
         }
-        Ok(Decision(round?, registrations))
+        Ok(Decision { round: round?, registrations })
     }
 
     /// Publishes and registers what has been committed.
-    pub(crate) async fn finish(
-        &self,
-        Decision(round, registrations): Decision,
-    ) -> Result<WriteReport, PipelineError> {
-        let table = &self.table;
-        let report = match round {
-            Round::Committed(entry, change, report) => {
-                self.log
-                    .publish(&entry)
-                    .await
-                    .map_err(|error| PipelineError::PublishPending(Box::new(error.into())))?;
-                let (report, catalog) =
-                    (described(report, &change, &entry), self.settings.catalog.as_ref());
-                catalog::after_commit(
-                    (table, &*self.log),
-                    catalog,
-                    registrations,
-                    (&change, &entry),
-                    report,
-                )
-                .await?
-            }
-            Round::AlreadyLoaded(Receipt { time, records, .. }) => {
-                let catalog = self.settings.catalog.as_ref().filter(|_| !self.settings.dry_run);
-                let (time, unit) =
-                    (time.trunc_subsecs(0), if records == 1 { "record" } else { "records" });
-                let note =
-                    format!("this load id was first loaded at {time}, with {records} {unit}");
-                WriteReport { notes: vec![note.into()], ..catalog::catch_up(table, catalog).await? }
-            }
-            // The load that brought these records may have stopped before it registered them.
-            Round::Done(report) if report.already_loaded && !self.settings.dry_run => {
-                let caught_up = catalog::catch_up(table, self.settings.catalog.as_ref()).await?;
-                WriteReport { notes: report.notes, ..caught_up }
-            }
-            Round::Done(report) => report,
-        };
-        Ok(WriteReport { dry_run: self.settings.dry_run, ..report })
+    pub(crate) async fn finish(&self, decision: Decision) -> Result<WriteReport, PipelineError> {
+        decision.carry_out(&self.table, &*self.log, &self.settings).await
     }
 
     async fn until_committed(
@@ -305,6 +217,7 @@ impl Transaction {
         operation: &mut impl Operation,
         change: &mut Change,
     ) -> Result<Outcome, PipelineError> {
+        self.predecessor.finished().await?;
         let run = self.run.clone();
         loop {
             let outcome =
@@ -317,24 +230,5 @@ impl Transaction {
             }
             change.additions_checked = self.head.number;
         }
-    }
-}
-
-/// `report`, with what the entry says about files and columns.
-fn described(report: WriteReport, change: &Change, entry: &Entry) -> WriteReport {
-    let partitioned = change.datasets.iter().filter(|part| part.dataset.role != Role::Snapshot);
-    let partitions =
-        BTreeSet::from_iter(partitioned.flat_map(|part| &part.added).map(|file| &file.partition));
-    let dataset =
-        change.datasets.first().and_then(|part| entry.definition.dataset(&part.dataset.role));
-    WriteReport {
-        records_written: entry.records,
-        files_written: entry.added.iter().map(|file| file.path.clone()).collect(),
-        files_removed: entry.removed.clone(),
-        partitions: partitions.len(),
-        bytes_written: change.files().map(|file| file.facts.bytes).sum(),
-        schema: dataset.map(|dataset| ColumnInfo::of(&dataset.columns)).unwrap_or_default(),
-        feed_version: dataset.and_then(|dataset| dataset.role.version()),
-        ..report
     }
 }

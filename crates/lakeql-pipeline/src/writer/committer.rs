@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::held::Held;
 use super::options::{Commit, Listener, WriterOptions};
-use super::part::{Committed, Part, Rest};
+use super::part::{Decided, Part, Publishing};
 use crate::config::WriteConfig;
 use crate::control::Run;
 use crate::error::{Effect, InvalidSetting, PipelineError};
@@ -52,7 +52,8 @@ pub(super) struct Committer {
     state: watch::Sender<State>,
     /// The table's state after the last commit, unless a try has failed since.
     transaction: Option<Transaction>,
-    /// As in [`State`], but with the commit that is still being published.
+    /// The bookmarks that the next commit must find. They are ahead of [`State`]'s while a commit is
+    /// being published.
     bookmarks: BTreeMap<String, String>,
     tally: Tally,
 }
@@ -96,18 +97,18 @@ impl Committer {
     /// Commits until that fails. Each load is staged while the one before it is published.
     pub(super) async fn run(mut self) -> PipelineError {
         let (state, listener) = (self.state.clone(), self.options.listener.clone());
-        let mut last: Option<Unfinished> = None;
+        let mut previous: Option<UnreportedCommit> = None;
         loop {
             let (finished, predecessor) = Predecessor::unfinished();
             let finishing = async {
-                if let Some(last) = last.take() {
-                    last.finish(&state, listener.as_ref()).await?;
+                if let Some(previous) = previous.take() {
+                    previous.finish(&state, listener.as_ref()).await?;
                 }
                 _ = finished.send(());
                 Ok(())
             };
-            // An error of the next load waits for the last one, which has committed.
-            last = match try_join(finishing, self.next(predecessor).map(Ok)).await {
+            // An error of the next load waits for the previous one, which has committed.
+            previous = match try_join(finishing, self.next(predecessor).map(Ok)).await {
                 Ok(((), Ok(next))) => Some(next),
                 Ok(((), Err(error))) | Err(error) => return error,
             };
@@ -123,27 +124,32 @@ impl Committer {
     }
 
     /// Waits until a commit is due, and makes it.
-    async fn next(&mut self, predecessor: Predecessor) -> Result<Unfinished, PipelineError> {
+    async fn next(&mut self, predecessor: Predecessor) -> Result<UnreportedCommit, PipelineError> {
         self.due().await;
         let (mut held, mut reply, start) = (Held::default(), None, Instant::now());
         self.state.send_modify(|state| {
             (held, reply) = (std::mem::take(&mut state.held), state.reply.take());
         });
         self.config.bookmarks = std::mem::take(&mut held.bookmarks);
-        let rest = match held.since {
+        let publishing = match held.since {
             Some(_) => self.commit(held.take_sources()?, predecessor).await?,
             None => std::future::ready(Ok(WriteReport::default())).boxed(),
         };
-        Ok(Unfinished { rest, bookmarks: std::mem::take(&mut self.config.bookmarks), reply, start })
+        Ok(UnreportedCommit {
+            publishing,
+            bookmarks: std::mem::take(&mut self.config.bookmarks),
+            reply,
+            start,
+        })
     }
 
     async fn commit(
         &mut self,
         sources: Vec<Source>,
         predecessor: Predecessor,
-    ) -> Result<Rest, PipelineError> {
+    ) -> Result<Publishing, PipelineError> {
         let (mut pauses, mut saved_rejects) = (PAUSES.into_iter(), None);
-        let (Committed { transaction, counts }, rest) = loop {
+        let (Decided { transaction, counts, has_committed }, publishing) = loop {
             let found = |name: &String| (name.clone(), self.bookmarks.get(name).cloned());
             let part = Part {
                 load: Load::part_of_stream(sources.clone(), self.config.clone(), self.tally),
@@ -153,7 +159,7 @@ impl Committer {
             let was_kept = self.transaction.is_some();
             match part.commit(self.table.clone(), self.transaction.take(), &mut saved_rejects).await
             {
-                Ok(committed) => break committed,
+                Ok(decided) => break decided,
                 Err(error) if error.effect() == Effect::Committed => return Err(error),
                 // Another writer may have changed the table so that the records now fit.
                 Err(_) if was_kept => {}
@@ -167,6 +173,10 @@ impl Committer {
         self.tally.read += counts.records_read;
         self.tally.rejected += counts.records_rejected;
         if !self.config.dry_run {
+            // A Delta table cannot store a bookmark before it has a record.
+            if !has_committed {
+                self.config.bookmarks.clear();
+            }
             self.bookmarks.extend(self.config.bookmarks.clone());
             if counts.records_written > 0 {
                 // The stream has shown itself to belong to this table, whatever kinds of record follow.
@@ -174,25 +184,25 @@ impl Committer {
                 self.config.forget.clear();
             }
         }
-        Ok(rest)
+        Ok(publishing)
     }
 }
 
 /// A commit that no one has been told of, since readers may not see it yet.
-struct Unfinished {
-    rest: Rest,
+struct UnreportedCommit {
+    publishing: Publishing,
     bookmarks: BTreeMap<String, String>,
     reply: Option<oneshot::Sender<WriteReport>>,
     start: Instant,
 }
 
-impl Unfinished {
+impl UnreportedCommit {
     async fn finish(
         self,
         state: &watch::Sender<State>,
         listener: Option<&Listener>,
     ) -> Result<(), PipelineError> {
-        let report = self.rest.await?;
+        let report = self.publishing.await?;
         if !report.dry_run {
             state.send_modify(|state| {
                 state.bookmarks.extend(self.bookmarks.clone());

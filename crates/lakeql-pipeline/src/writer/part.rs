@@ -27,15 +27,16 @@ pub(super) struct Part {
 }
 
 /// A load that has committed, or has had nothing to commit.
-pub(super) struct Committed {
+pub(super) struct Decided {
     /// The table's state after it.
     pub(super) transaction: Transaction,
     /// Only the counts of records are filled in.
     pub(super) counts: WriteReport,
+    pub(super) has_committed: bool,
 }
 
 /// The rest of a committed load: publishing and registering it.
-pub(super) type Rest = BoxFuture<'static, Result<WriteReport, PipelineError>>;
+pub(super) type Publishing = BoxFuture<'static, Result<WriteReport, PipelineError>>;
 
 impl Part {
     /// Runs the load up to its commit. `saved_rejects` is carried from one try to the next.
@@ -44,34 +45,39 @@ impl Part {
         table: Table,
         kept: Option<Transaction>,
         saved_rejects: &mut Option<(u64, u64)>,
-    ) -> Result<(Committed, Rest), PipelineError> {
+    ) -> Result<(Decided, Publishing), PipelineError> {
         self.load.saved_rejects = *saved_rejects;
-        let ((tell, told), control) = (oneshot::channel(), self.load.config.control.clone());
-        let whole = |table, run| async move {
-            let (outcome, rest) = match Box::pin(self.decide(table, run, kept)).await {
-                Ok((transaction, decision)) => {
-                    let counts = decision.counts();
-                    let committed = Committed { transaction: transaction.clone(), counts };
-                    (Ok(committed), Some((transaction, decision)))
+        let (early_sender, early) = oneshot::channel();
+        let control = self.load.config.control.clone();
+        let load = |table, run| async move {
+            let (transaction, decision) = match Box::pin(self.decide(table, run, kept)).await {
+                Ok(decided) => decided,
+                Err(error) => {
+                    _ = early_sender.send((Err(error), self.load.saved_rejects));
+                    // The caller has the real error by now, and does not ask for this one.
+                    return Err(PipelineError::Cancelled);
                 }
-                Err(error) => (Err(error), None),
             };
-            _ = tell.send((outcome, self.load.saved_rejects));
-            // The next load's records take the room of these.
+            let (counts, has_committed) = (decision.counts(), decision.has_committed());
+            let decided = Decided { transaction: transaction.clone(), counts, has_committed };
+            _ = early_sender.send((Ok(decided), self.load.saved_rejects));
+            // Freeing the records now keeps at most two loads' records in memory.
             drop(self);
-            let (transaction, decision) = rest.ok_or(PipelineError::Cancelled)?;
             Box::pin(transaction.finish(decision)).await
         };
-        let whole = async move { Run::detached(&table, control, whole).await }.boxed();
-        let (told, rest) = match select(told, whole).await {
-            Either::Left((told, rest)) => (told, rest),
-            Either::Right((result, told)) => (told.await, std::future::ready(result).boxed()),
+        let load = async move { Run::detached(&table, control, load).await }.boxed();
+        let (early, publishing) = match select(early, load).await {
+            Either::Left((early, load)) => (early, load),
+            Either::Right((report, early)) => (early.await, std::future::ready(report).boxed()),
         };
-        let Ok((outcome, saved)) = told else {
-            return Err(rest.await.err().unwrap_or_else(|| internal("a load gave no outcome")));
+        let Ok((decided, saved)) = early else {
+            return Err(publishing
+                .await
+                .err()
+                .unwrap_or_else(|| internal("a load gave no outcome")));
         };
         *saved_rejects = saved;
-        Ok((outcome?, rest))
+        Ok((decided?, publishing))
     }
 
     async fn decide(

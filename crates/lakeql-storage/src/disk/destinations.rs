@@ -26,7 +26,7 @@ impl Disk {
         })
     }
 
-    pub(super) fn check_names(&self, paths: &[String]) -> Result<(), StorageError> {
+    pub(super) fn check_no_directory_at(&self, paths: &[String]) -> Result<(), StorageError> {
         match paths.iter().find(|path| self.root.join(path).is_dir()) {
             Some(path) => Err(self.fail("write", path)(path::invalid("a directory has that name"))),
             None => Ok(()),
@@ -41,6 +41,7 @@ fn check_directory(
     home: Option<&Metadata>,
     checked: &mut HashMap<OsString, bool>,
 ) -> io::Result<()> {
+    // If its parent is missing, the ancestor that they share has been checked.
     if checked.get(parent(directory).as_os_str()) == Some(&false) {
         return Ok(());
     }

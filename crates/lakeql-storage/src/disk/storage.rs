@@ -47,8 +47,8 @@ impl DiskStorage {
         self.run_all("write", paths, Disk::check_directories).await
     }
 
-    pub(crate) async fn check_names(&self, paths: &[String]) -> Result<(), StorageError> {
-        self.run_all("write", paths, Disk::check_names).await
+    pub(crate) async fn check_no_directory_at(&self, paths: &[String]) -> Result<(), StorageError> {
+        self.run_all("write", paths, Disk::check_no_directory_at).await
     }
 
     /// The store to upload with. Working on the caller's thread means one file at a time, so once

@@ -133,7 +133,7 @@ fn replay(
             }
             None => {
                 let mut parts = replay(store, span.parts(), access).await?;
-                // Entries expire together, so this is the file that was to stand for them.
+                // With none of its parts left, they have expired: the checkpoint is what to restore.
                 if parts.sources.is_empty() {
                     parts.ledger.gaps = vec![span.path(store)];
                 }

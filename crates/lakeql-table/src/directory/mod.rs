@@ -110,7 +110,7 @@ impl Log for DirectoryLog {
 
     async fn lost_state(&self, head: &Head) -> Result<Vec<String>, TableError> {
         let mut lost = self.ledgers.at(&self.store, head.number, Access::Read).await?.gaps.clone();
-        // A hint that lags, and is followed by a gap, hides the later entries from `head`.
+        // The search for the head starts at the hint, and stops there if the next entry is missing.
         let (later, next) = (self.store.numbered(ENTRIES, head.number).await?, head.number + 1);
         if later.first().is_some_and(|(number, _)| *number > next) {
             lost.push(self.store.entry_path(next));
