@@ -1,6 +1,7 @@
-//! Resolves the columns that the settings of a file name.
+//! Applies those settings of a file that depend on its columns or its input.
 
 use lakeql_parquet::Output;
+use lakeql_read::Annotations;
 use lakeql_table::{Column, Rules};
 
 use crate::error::InvalidSetting;
@@ -44,4 +45,9 @@ pub(super) fn configure(
         }
     }
     Ok(())
+}
+
+/// Gives the footers what all the input's files say, and then the `stated` pairs, which so win.
+pub(super) fn set_metadata(output: &mut Output, input: &Annotations, stated: &[(String, String)]) {
+    output.options.metadata = input.of_schema().into_iter().chain(stated.iter().cloned()).collect();
 }

@@ -105,9 +105,7 @@ impl RewriteRequest {
             }))
         };
         output::configure(&mut target.output, &self.rules, &find)?;
-        // What the settings give comes later, and so wins.
-        let metadata = input.annotations.of_schema().into_iter().chain(self.metadata.clone());
-        target.output.options.metadata = metadata.collect();
+        output::set_metadata(&mut target.output, &input.annotations, &self.metadata);
         Ok(Plan {
             input: input.fields.clone(),
             steps: Vec::new(),

@@ -18,10 +18,10 @@ impl Disk {
         let base = self.root.to_string_lossy();
         let mut checked = HashMap::new();
         paths.iter().try_for_each(|path| {
-            let directory = self.root.join(path.rsplit_once('/').unwrap_or_default().0);
+            let file = self.root.join(path);
             Limits::DISK
                 .check(&base, path)
-                .and_then(|()| check_directory(&directory, home.as_ref(), &mut checked))
+                .and_then(|()| check_directory(parent(&file), home.as_ref(), &mut checked))
                 .map_err(self.fail("write", path))
         })
     }
@@ -45,7 +45,7 @@ fn check_directory(
     if checked.get(parent(directory).as_os_str()) == Some(&false) {
         return Ok(());
     }
-    for directory in directory.components().as_path().ancestors() {
+    for directory in directory.ancestors() {
         let Entry::Vacant(exists) = checked.entry(directory.into()) else { break };
         let found = if_present(fs::symlink_metadata(directory))?;
         exists.insert(found.is_some());

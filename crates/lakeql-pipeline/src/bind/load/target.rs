@@ -63,9 +63,8 @@ impl Binder<'_> {
         let find =
             |name: &str, setting| self.column_for_files(name, setting, &stored, &change.dataset);
         output::configure(output, &resolved.rules, &find)?;
-        // What the settings give comes later, and so wins.
-        output.options.metadata.extend(resolved.input.annotations.of_schema());
-        output.options.metadata.extend_from_slice(&request.config.files.parquet.metadata);
+        let stated = &request.config.files.parquet.metadata;
+        output::set_metadata(output, &resolved.input.annotations, stated);
         Ok((target, stored))
     }
 
