@@ -9,6 +9,7 @@ mod interleaving;
 mod library;
 mod log;
 mod new_files;
+mod overlap;
 mod round_trip;
 mod rows;
 mod scale;

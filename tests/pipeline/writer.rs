@@ -14,7 +14,7 @@ use lakeql_pipeline::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::store::{Request, Verdict, gated_out_of_turn, judged, recorded};
+use crate::store::{Request, Verdict, judged, recorded};
 use crate::support::*;
 
 #[derive(Serialize, Deserialize)]
@@ -22,7 +22,7 @@ struct Event {
     id: u64,
 }
 
-fn events(ids: Range<u64>) -> Input {
+pub(crate) fn events(ids: Range<u64>) -> Input {
     Input::typed(ids.clone().map(|id| Event { id })).with_bookmark("next", ids.end)
 }
 
@@ -65,43 +65,10 @@ async fn it_commits_by_size_and_holds_a_fast_producer_back() {
 }
 
 /// Its every push is a commit.
-fn by_each_push() -> WriterOptions {
+pub(crate) fn by_each_push() -> WriterOptions {
     let mut options = WriterOptions::default();
     options.max_bytes = Some(1);
     options
-}
-
-#[tokio::test]
-async fn a_commit_is_staged_while_the_last_is_published_and_is_made_only_after_that() {
-    for publishing in [Verdict::Pass, Verdict::Fail] {
-        let (table, (release, released)) = (memory(), tokio::sync::watch::channel(false));
-        let client = gated_out_of_turn(&table, move |call| {
-            let mut released = released.clone();
-            Box::pin(async move {
-                if call.request != Request::CopyStarts {
-                    return Verdict::Pass;
-                }
-                released.wait_for(|&is_released| is_released).await.unwrap();
-                publishing
-            })
-        });
-        let under = async |directory: &str| table.storage().list(directory).await.unwrap().len();
-        let mut writer = open_with(&client, by_each_push()).await;
-        writer.push(events(0..1)).await.unwrap();
-        writer.push(events(1..2)).await.unwrap();
-        eventually(async || under("_lakeql/staging").await == 2).await;
-        tokio::time::sleep(Duration::from_millis(50)).await;
-        assert_eq!((under("_lakeql/log").await, writer.bookmark("next")), (1, None));
-
-        release.send_replace(true);
-        let closed = writer.close().await.map(drop).map_err(|error| error.effect());
-        let expected = match publishing {
-            Verdict::Pass => (Ok(()), Some("2".into()), vec![0, 1]),
-            _ => (Err(Effect::Committed), Some("1".into()), vec![0]),
-        };
-        assert_eq!((closed, open(&table).await.bookmark("next"), history(&table).await), expected);
-        eventually(async || under("_lakeql/staging").await == 0).await;
-    }
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
 
 use futures::future::{Either, FutureExt, select};
 use tokio::runtime::Handle;
@@ -165,6 +166,12 @@ impl Run {
             Either::Left(_) => Err(PipelineError::Cancelled),
             Either::Right((result, _)) => result,
         }
+    }
+
+    /// The timer is a task, since one polled from another thread panics if its runtime has ended.
+    pub(crate) async fn pause(&self, time: Duration) -> Result<(), PipelineError> {
+        let timer = tokio::spawn(async move { tokio::time::sleep(time).await });
+        self.unless_cancelled(async { timer.await.map_err(|_| PipelineError::Cancelled) }).await
     }
 
     /// Runs blocking work off the runtime, and leaves it behind if the run is cancelled.

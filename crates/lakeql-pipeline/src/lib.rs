@@ -69,7 +69,6 @@ mod keys;
 mod limit;
 mod new_files;
 mod pass;
-mod predecessor;
 mod rejects;
 mod remedy;
 mod report;

@@ -6,7 +6,6 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use chrono::{DateTime, Utc};
 use lakeql_read::{ChunkSize, ReadError, Reader, Scan, Typing};
 use uuid::Uuid;
 
@@ -15,7 +14,7 @@ use crate::config::FileOptions;
 use crate::control::Run;
 use crate::error::{InvalidSetting, PipelineError, Refusal, internal};
 use crate::pass::upload::Uploader;
-use crate::pass::{Limits, Outlet, Pass, Passed, Written};
+use crate::pass::{Limits, Outlet, Pass, Passed, Stamp, Written};
 
 /// Why a plan must be made again.
 enum Revision {
@@ -27,6 +26,8 @@ enum Revision {
     Widened(Box<Scan>),
     /// A value at this path does not fit the table's type, which may follow it.
     Drifted(Vec<String>),
+    /// An input that was taken for brief has made too many files, or too large ones.
+    Overflowed,
 }
 
 /// What a step gives, unless it has shown the plan to be out of date.
@@ -40,11 +41,21 @@ pub(crate) struct InferredInput {
     original: Reader,
     drifted: Vec<Vec<String>>,
     is_surveyed: bool,
+    /// Whether a pass is likely to end so soon that it is not worth a thread.
+    pub(crate) is_brief: bool,
 }
 
 impl InferredInput {
     pub(crate) fn new(reader: Reader) -> Self {
-        Self { original: reader.clone(), reader, drifted: Vec::new(), is_surveyed: false }
+        let original = reader.clone();
+        Self { original, reader, drifted: Vec::new(), is_surveyed: false, is_brief: false }
+    }
+
+    /// An input in memory, for a writer whose previous load keeps another thread busy.
+    pub(crate) fn beside_other_work(reader: Reader) -> Self {
+        const BRIEF_BYTES: u64 = 32 << 10;
+        let is_brief = reader.plain_size().is_some_and(|bytes| bytes <= BRIEF_BYTES);
+        Self { is_brief, ..Self::new(reader) }
     }
 }
 
@@ -61,7 +72,7 @@ pub(crate) struct PassSettings {
     pub(crate) options: FileOptions,
     pub(crate) takes_rejects: bool,
     pub(crate) load_id: Option<String>,
-    pub(crate) load_time: DateTime<Utc>,
+    pub(crate) stamp: Stamp,
     pub(crate) run: Run,
 }
 
@@ -98,9 +109,9 @@ impl Try {
     }
 
     pub(crate) fn outlet(&self) -> Outlet<'_> {
-        let Self { settings: PassSettings { options, load_time, run, .. }, uploader, .. } = self;
+        let Self { settings: PassSettings { options, stamp, run, .. }, uploader, .. } = self;
         let (limits, attempt) = (self.limits, self.attempt);
-        Outlet { options, limits, attempt, load_time: *load_time, uploader, run }
+        Outlet { options, limits, attempt, stamp, uploader, run }
     }
 
     fn revise(&self, input: &mut InferredInput, revision: Revision) -> Result<(), PipelineError> {
@@ -108,6 +119,10 @@ impl Try {
         let survey = |reader: Reader| reader.scan().survey(threads, &|| run.is_cancelled());
         input.is_surveyed |= matches!(revision, Revision::Unseen(_) | Revision::Drifted(_));
         input.reader = match revision {
+            Revision::Overflowed => {
+                input.is_brief = false;
+                return Ok(());
+            }
             Revision::Retyped(reader) => *reader,
             Revision::Unseen(reader) => survey(*reader)?,
             Revision::Widened(scan) => scan.settle(threads, &|| run.is_cancelled())?,
@@ -206,6 +221,7 @@ impl Try {
             }
             Passed::Widened => Break(Revision::Widened(scan.into())),
             Passed::Drifted(path) => Break(Revision::Drifted(path)),
+            Passed::Overflowed => Break(Revision::Overflowed),
         })
     }
 }

@@ -10,7 +10,7 @@ use lakeql_storage::{FileInfo, StorageError};
 use lakeql_table::schema::{TypeChange, type_changes};
 use lakeql_table::{
     Access, Action, Change, Column, ColumnNames, DataFile, Dataset, DatasetChange, Kind, Outdated,
-    Partitions, Replaces, Rules, Selection, TableFormat, check_dependencies, now,
+    Partitions, Replaces, Rules, Selection, TableFormat, check_dependencies,
 };
 
 use crate::bind::{RewriteRequest, Sieve};
@@ -18,7 +18,8 @@ use crate::config::FileOptions;
 use crate::error::{PipelineError, Refusal};
 use crate::facts::{UnreadableFile, describe_the_rest, read_footer};
 use crate::input::stored_source;
-use crate::revision::PassSettings;
+use crate::pass::Stamp;
+use crate::revision::{InferredInput, PassSettings};
 use crate::stage::{Attempt, Stager};
 use crate::transaction::Transaction;
 
@@ -134,7 +135,7 @@ impl Rewrite<'_> {
             options: self.options.clone(),
             takes_rejects: false,
             load_id: None,
-            load_time: now(),
+            stamp: Stamp::new(None),
             run: run.clone(),
         };
         let staging = async {
@@ -144,7 +145,9 @@ impl Rewrite<'_> {
                 Ok(reader)
             };
             let reader = run.blocking(open).await?;
-            Stager { storage: &*table.storage, workspace, settings }.stage(reader).await
+            Stager { storage: &*table.storage, workspace, settings }
+                .stage(InferredInput::new(reader))
+                .await
         };
         match staging.await {
             // Two writers that publish one commit may both copy a file.

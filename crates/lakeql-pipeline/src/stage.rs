@@ -1,7 +1,6 @@
 //! Reads an input to its end and stages its files.
 
 use futures::future::join;
-use lakeql_read::Reader;
 use lakeql_storage::StorageOperations;
 use lakeql_table::{DatasetChange, NewFile, Replaces};
 use uuid::Uuid;
@@ -11,6 +10,7 @@ use crate::error::{Effect, PipelineError};
 use crate::keys::RowSet;
 use crate::pass::{HeldRecords, Limits, Written, upload};
 use crate::revision::{Finished, InferredInput, PassSettings, Try};
+use crate::threads;
 use crate::workspace::Workspace;
 
 /// A pass that has reached the end of its input, and whose files are staged.
@@ -29,8 +29,8 @@ pub(crate) struct Stager<'a> {
 
 impl Stager<'_> {
     /// Stages the input, durably.
-    pub(crate) async fn stage(&self, reader: Reader) -> Result<Attempt, PipelineError> {
-        let attempt = self.until_finished(InferredInput::new(reader)).await?;
+    pub(crate) async fn stage(&self, input: InferredInput) -> Result<Attempt, PipelineError> {
+        let attempt = self.until_finished(input).await?;
         let attempt = self.in_types_of_accepted_records(attempt).await?;
         self.seal(attempt).await
     }
@@ -44,7 +44,7 @@ impl Stager<'_> {
         expected: u64,
     ) -> Result<Attempt, PipelineError> {
         let (id, released) = self
-            .with_uploads(move |one_try| {
+            .with_uploads(false, move |one_try| {
                 let targets = &attempt.plan.targets;
                 attempt.written.files =
                     one_try.outlet().release(targets, &held, &superseded, expected)?;
@@ -62,15 +62,19 @@ impl Stager<'_> {
     }
 
     /// Does blocking work as a new attempt, and meanwhile stores the files that it makes.
+    /// Brief work is done on this thread, if that may block, and its files are stored afterwards.
     async fn with_uploads<T: Send + 'static>(
         &self,
+        is_brief: bool,
         work: impl FnOnce(Try) -> Result<T, PipelineError> + Send + 'static,
     ) -> (Uuid, Result<T, PipelineError>) {
-        let run = &self.settings.run;
+        let (run, stays_here) = (&self.settings.run, is_brief && threads::may_block());
         let limits = Limits::new(&self.settings.options, self.storage.disk().is_some());
-        let (id, (uploader, uploads)) = (Uuid::now_v7(), upload::channel(limits));
+        let (id, (uploader, uploads)) = (Uuid::now_v7(), upload::channel(limits, !stays_here));
         let one_try = Try { settings: self.settings.clone(), attempt: id, limits, uploader };
-        let working = run.blocking(move || work(one_try));
+        let working = async {
+            if stays_here { work(one_try) } else { run.blocking(move || work(one_try)).await }
+        };
         let storing =
             uploads.run(|slot, content| self.workspace.stage(id, slot, content), run.cancelled());
         let (worked, stored) = join(working, storing).await;
@@ -81,7 +85,8 @@ impl Stager<'_> {
     /// Each try that has written files and then met a revision leaves them for a new attempt.
     async fn until_finished(&self, mut input: InferredInput) -> Result<Attempt, PipelineError> {
         loop {
-            let (id, tried) = self.with_uploads(move |one_try| one_try.run(input)).await;
+            let (id, tried) =
+                self.with_uploads(input.is_brief, move |one_try| one_try.run(input)).await;
             if !matches!(tried, Ok((_, Some(_)))) {
                 self.workspace.discard(id).await;
             }
@@ -97,8 +102,11 @@ impl Stager<'_> {
     /// If only rejected records have made a column text, the input is tried in the others' type.
     /// That stands unless it changes which records load, as it can through an expression.
     async fn in_types_of_accepted_records(&self, first: Attempt) -> Result<Attempt, PipelineError> {
+        if first.written.rejects.count == 0 {
+            return Ok(first);
+        }
         let mut narrower = first.input.clone();
-        if first.written.rejects.count == 0 || !narrower.reader.forget_rejects() {
+        if !narrower.reader.forget_rejects() {
             return Ok(first);
         }
         let mut second = match self.until_finished(narrower).await {

@@ -28,9 +28,13 @@ pub(crate) fn spawn<T: Send + 'static>(
     Ok(POOL.as_ref().map_err(|error| internal(error.to_string()))?.spawn_blocking(work))
 }
 
+pub(crate) fn may_block() -> bool {
+    IS_OURS.get()
+}
+
 /// Does blocking work that is sure to end soon: right here, if this thread may block.
 pub(crate) async fn briefly<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, PipelineError> + Send + 'static,
 ) -> Result<T, PipelineError> {
-    if IS_OURS.get() { work() } else { spawn(work)?.await.map_err(internal)? }
+    if may_block() { work() } else { spawn(work)?.await.map_err(internal)? }
 }

@@ -9,6 +9,7 @@ use futures::StreamExt;
 use futures::future::select;
 use lakeql_storage::Content;
 use lakeql_table::Log;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
@@ -24,11 +25,37 @@ pub(crate) struct Workspace {
     log: Option<Arc<dyn Log>>,
     /// Where the files of each attempt are, by their indexes.
     attempts: Mutex<BTreeMap<Uuid, BTreeMap<usize, String>>>,
+    pulse: Arc<Pulse>,
+}
+
+/// Ticks at each [`HEARTBEAT`]. Its timer is a task, since one polled from another thread would
+/// panic if the runtime shut down meanwhile.
+struct Pulse {
+    ticks: watch::Receiver<()>,
+    _timer: JoinSet<()>,
+}
+
+impl Pulse {
+    fn start() -> Self {
+        let ((ticker, ticks), mut timer) = (watch::channel(()), JoinSet::new());
+        timer.spawn(async move {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                ticker.send_replace(());
+            }
+        });
+        Self { ticks, _timer: timer }
+    }
 }
 
 impl Workspace {
     pub(crate) fn new(log: Option<Arc<dyn Log>>) -> Self {
-        Self { log, attempts: Mutex::default() }
+        Self { log, attempts: Mutex::default(), pulse: Arc::new(Pulse::start()) }
+    }
+
+    /// An empty one, for another operation on the same log.
+    pub(crate) fn sibling(&self) -> Self {
+        Self { log: self.log.clone(), attempts: Mutex::default(), pulse: self.pulse.clone() }
     }
 
     pub(crate) async fn stage(
@@ -81,13 +108,13 @@ impl Workspace {
         select(pin!(work), pin!(self.beat())).await.factor_first().0
     }
 
-    /// Never ends. The timer is a task, since one polled from another thread would panic if the
-    /// runtime shut down meanwhile.
+    /// Never ends.
     async fn beat<T>(&self) -> T {
-        let mut timer = JoinSet::new();
-        while let Some(log) = &self.log {
-            timer.spawn(async { tokio::time::sleep(HEARTBEAT).await });
-            let Some(Ok(())) = timer.join_next().await else { break };
+        let mut ticks = self.pulse.ticks.clone();
+        ticks.mark_unchanged();
+        while let Some(log) = &self.log
+            && ticks.changed().await.is_ok()
+        {
             for attempt in self.attempts() {
                 log.staging().touch(attempt).await;
             }

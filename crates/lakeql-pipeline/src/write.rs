@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use chrono::{DateTime, SubsecRound, Utc};
 use futures::future::try_join;
 use lakeql_read::{Reader, Source, TypeOrigin};
 use lakeql_table::{
-    Access, Change, Dataset, DatasetChange, Definition, Outdated, Replaces, Role, TableFormat, now,
+    Access, Change, Dataset, DatasetChange, Definition, Outdated, Replaces, Role, TableFormat,
 };
 
 use crate::bind::{Destination, LoadRequest, destinations};
@@ -16,9 +15,10 @@ use crate::error::PipelineError;
 use crate::guards::Tally;
 use crate::input::{Input, Opened};
 use crate::new_files::{Candidates, Choice};
+use crate::pass::Stamp;
 use crate::rejects::Rejects;
 use crate::report::WriteReport;
-use crate::revision::PassSettings;
+use crate::revision::{InferredInput, PassSettings};
 use crate::rows::{Merge, write_one_record_a_key};
 use crate::stage::{Attempt, Stager};
 use crate::table::Table;
@@ -48,7 +48,7 @@ pub async fn execute_write_pipeline(
 
 pub(crate) struct Load {
     pub(crate) config: Arc<WriteConfig>,
-    load_time: DateTime<Utc>,
+    stamp: Stamp,
     /// A retry of a load that has committed succeeds although its input is gone, so an error in
     /// finding the input waits here.
     input: Result<Opened, Option<PipelineError>>,
@@ -60,7 +60,9 @@ pub(crate) struct Load {
     /// The rejects that are in their file already, from a try that another writer outdated.
     pub(crate) saved_rejects: Option<(u64, u64)>,
     /// The records of the earlier commits, if this is one of a writer's.
-    earlier: Option<Tally>,
+    pub(crate) earlier: Option<Tally>,
+    /// Files that are staged already, for the next try.
+    ahead: Option<(Attempt, PassSettings)>,
     /// What the last try of a merge does to the table's rows.
     merge: Option<Merge>,
 }
@@ -86,21 +88,18 @@ impl Load {
             input = run.unless_cancelled(again.open(&table, &config)).await;
         }
         let read_own_files_at = reads_own_files.then_some(transaction.head.number);
-        Ok((transaction, Self { read_own_files_at, ..Self::new(input, config) }))
+        let stamp = Stamp::new(config.load_time);
+        Ok((transaction, Self { read_own_files_at, ..Self::new(input, config, stamp) }))
     }
 
     /// One of a writer's loads.
-    pub(crate) fn part_of_stream(
-        sources: Vec<Source>,
-        config: WriteConfig,
-        earlier: Tally,
-    ) -> Self {
-        Self { earlier: Some(earlier), ..Self::new(Ok(Opened::of(sources)), config) }
+    pub(crate) fn part_of_stream(sources: Vec<Source>, config: WriteConfig, stamp: Stamp) -> Self {
+        Self::new(Ok(Opened::of(sources)), config, stamp)
     }
 
-    fn new(input: Result<Opened, PipelineError>, config: WriteConfig) -> Self {
+    fn new(input: Result<Opened, PipelineError>, config: WriteConfig, stamp: Stamp) -> Self {
         Self {
-            load_time: config.load_time.unwrap_or_else(now).trunc_subsecs(6),
+            stamp,
             config: Arc::new(config),
             input: input.map_err(Some),
             reader: None,
@@ -108,6 +107,7 @@ impl Load {
             read_own_files_at: None,
             saved_rejects: None,
             earlier: None,
+            ahead: None,
             merge: None,
         }
     }
@@ -203,25 +203,25 @@ impl Load {
         Ok((format, destinations, definition))
     }
 
-    /// Stages the input, and describes what committing it alone would do.
-    pub(crate) async fn stage(
+    /// Reads the input to its end. Of a table that has a dataset, it needs only the definition.
+    async fn attempt(
         &mut self,
         transaction: &Transaction,
-    ) -> Result<(Change, WriteReport), PipelineError> {
-        let Transaction { table, head, workspace, run, .. } = transaction;
-        self.merge = None;
+        input: fn(Reader) -> InferredInput,
+    ) -> Result<(Attempt, PassSettings), PipelineError> {
+        let Transaction { table, workspace, run, .. } = transaction;
         self.opened()?;
         let (format, destinations, definition) =
             run.unless_cancelled(self.definition(transaction)).await?;
-        let (reader, config, load_time) =
-            (self.reader(run).await?, self.config.clone(), self.load_time);
+        let (reader, config, stamp) =
+            (self.reader(run).await?, self.config.clone(), self.stamp.clone());
         let opened = self.opened()?;
         if let Some(dataset) = definition.latest(&destinations[0].role) {
             opened.tables.check_nothing_applies_twice(dataset)?;
         }
         let request = LoadRequest {
             config: config.clone(),
-            load_time,
+            load_time: stamp.load_time,
             format,
             table: definition,
             destinations,
@@ -232,19 +232,43 @@ impl Load {
             options: config.files.clone(),
             takes_rejects: config.rejects.is_some(),
             load_id: config.load_id.clone(),
-            load_time,
+            stamp,
             run: run.clone(),
         };
         let stager = Stager { storage: &*table.storage, workspace, settings };
-        let attempt = stager.stage(reader).await?;
-        // All that follows may look at the table's files.
-        transaction.predecessor.finished().await?;
+        let attempt = stager.stage(input(reader)).await?;
+        Ok((attempt, stager.settings))
+    }
+
+    /// Does the first part of [`stage`](Self::stage) now, for a later state with the same definition.
+    pub(crate) async fn stage_ahead(
+        &mut self,
+        transaction: &Transaction,
+    ) -> Result<(), PipelineError> {
+        let attempt = Box::pin(self.attempt(transaction, InferredInput::beside_other_work)).await?;
+        self.ahead = Some(attempt);
+        Ok(())
+    }
+
+    /// Stages the input, and describes what committing it alone would do.
+    pub(crate) async fn stage(
+        &mut self,
+        transaction: &Transaction,
+    ) -> Result<(Change, WriteReport), PipelineError> {
+        let Transaction { table, head, workspace, run, .. } = transaction;
+        self.merge = None;
+        let (attempt, settings) = match self.ahead.take() {
+            Some(staged) => staged,
+            None => Box::pin(self.attempt(transaction, InferredInput::new)).await?,
+        };
+        let (stager, config) =
+            (Stager { storage: &*table.storage, workspace, settings }, self.config.clone());
         let mut counts =
             WriteReport { records_written: attempt.written.records_taken(), ..Default::default() };
         let (mut attempt, merge) =
             write_one_record_a_key(transaction, &stager, attempt, &config, &mut counts).await?;
 
-        let mut parts = attempt.take_changes(workspace);
+        let (opened, mut parts) = (self.opened()?, attempt.take_changes(workspace));
         let readings = attempt.input.reader.readings();
         parts.iter_mut().for_each(|part| attempt.plan.keep_readings(&mut part.dataset, &readings));
         let parts = parts.into_iter().filter_map(|part| unless_empty(part, &head.definition));

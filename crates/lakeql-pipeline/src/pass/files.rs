@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use bytes::Bytes;
-use chrono::{DateTime, Utc};
 use lakeql_parquet::{FileId, Sink};
 use lakeql_partition::{FileName, FileNaming, PartitionPath};
 use lakeql_table::FileFacts;
@@ -12,6 +11,7 @@ use parquet::file::metadata::ParquetMetaData;
 use uuid::Uuid;
 
 use super::partitions::PartitionNumbers;
+use super::stamp::Stamp;
 use super::upload::{Slot, Upload, Uploader};
 use crate::bind::Target;
 use crate::control::Control;
@@ -37,9 +37,9 @@ pub(super) struct Files<'a> {
     pub(super) uploader: &'a Uploader,
     pub(super) idle_streams: usize,
     pub(super) control: &'a Control,
-    /// A feed's files have both in their names.
+    /// A feed's files have it in their names.
     pub(super) attempt: Uuid,
-    pub(super) load_time: DateTime<Utc>,
+    pub(super) stamp: &'a Stamp,
     /// That of each target.
     pub(super) schemas: Vec<String>,
     pub(super) written: Mutex<BTreeMap<FileId, WrittenFile>>,
@@ -64,10 +64,10 @@ impl Files<'_> {
     fn final_path(&self, id: FileId) -> Option<String> {
         let Target { change, output, .. } = &self.targets[id.output];
         let name = match change.dataset.layout().naming() {
-            FileNaming::Uuid => FileName::Uuid(Uuid::now_v7()),
+            FileNaming::Uuid => FileName::Uuid(self.stamp.next_name()),
             FileNaming::Feed => FileName::FeedPart {
                 id: self.attempt,
-                load_time: self.load_time,
+                load_time: self.stamp.load_time,
                 part: id.index as u32,
                 codec: output.compression.parquet_name(),
             },

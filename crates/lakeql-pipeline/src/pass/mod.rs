@@ -7,8 +7,10 @@ mod limits;
 mod partitions;
 mod route;
 mod run;
+mod stamp;
 pub(crate) mod upload;
 
 pub(crate) use held::HeldRecords;
 pub(crate) use limits::Limits;
 pub(crate) use run::{Outlet, Pass, Passed, Written};
+pub(crate) use stamp::Stamp;

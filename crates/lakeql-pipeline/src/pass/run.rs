@@ -3,7 +3,6 @@
 use std::mem::take;
 use std::sync::{Arc, Mutex};
 
-use chrono::{DateTime, Utc};
 use lakeql_parquet::{Chunk, ChunkSize, Input, Rows};
 use lakeql_read::{ReadError, Scan};
 use uuid::Uuid;
@@ -13,6 +12,7 @@ use super::held::{Held, HeldRecords, Shelf, Survivors};
 use super::limits::Limits;
 use super::partitions::PartitionNumbers;
 use super::route::{Routed, Router};
+use super::stamp::Stamp;
 use super::upload::Uploader;
 use crate::bind::{Plan, Target};
 use crate::config::FileOptions;
@@ -27,7 +27,7 @@ pub(crate) struct Outlet<'a> {
     pub(crate) options: &'a FileOptions,
     pub(crate) limits: Limits,
     pub(crate) attempt: Uuid,
-    pub(crate) load_time: DateTime<Utc>,
+    pub(crate) stamp: &'a Stamp,
     pub(crate) uploader: &'a Uploader,
     pub(crate) run: &'a Run,
 }
@@ -51,6 +51,8 @@ pub(crate) enum Passed {
     Widened,
     /// A value at this path does not fit the table's type, which may change.
     Drifted(Vec<String>),
+    /// Its files are more than can wait for its end.
+    Overflowed,
 }
 
 #[derive(Default)]
@@ -102,6 +104,7 @@ impl Pass<'_> {
         match (files, drifted) {
             (Err(_), Some(path)) => Ok(Passed::Drifted(path)),
             (Err(PipelineError::Read(ReadError::Widened)), _) => Ok(Passed::Widened),
+            (Err(_), _) if self.outlet.uploader.has_overflowed() => Ok(Passed::Overflowed),
             (files, _) => {
                 let written = Written { files: files?, ..take(&mut *lock(&records.tally)) };
                 let expected = if written.held.is_some() { 0 } else { written.records_taken() };
@@ -140,7 +143,7 @@ impl Outlet<'_> {
             idle_streams: self.limits.streams,
             control: &self.run.control,
             attempt: self.attempt,
-            load_time: self.load_time,
+            stamp: self.stamp,
             schemas: files::schemas(targets),
             written: Mutex::default(),
         };

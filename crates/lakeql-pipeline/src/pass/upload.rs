@@ -13,7 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use super::limits::Limits;
 use crate::error::PipelineError;
 
-/// The encoding threads' end. It blocks them while too much is on its way.
+/// The encoding threads' end. It blocks them while too much is on its way, if they may wait.
 pub(crate) struct Uploader {
     count: AtomicUsize,
     files: mpsc::UnboundedSender<(Slot, Body)>,
@@ -43,6 +43,7 @@ pub(crate) struct Slot {
 struct Room {
     free: Arc<Semaphore>,
     bytes: usize,
+    may_wait: bool,
 }
 
 /// Bytes, and the room that they take.
@@ -54,10 +55,11 @@ enum Body {
     Stream(mpsc::UnboundedReceiver<Option<Parcel>>, OwnedSemaphorePermit),
 }
 
-pub(crate) fn channel(limits: Limits) -> (Uploader, Uploads) {
+/// A pass may not wait if its files are stored only after it has ended.
+pub(crate) fn channel(limits: Limits, may_wait: bool) -> (Uploader, Uploads) {
     let (sender, files) = mpsc::unbounded_channel();
     let bytes = limits.upload_bytes;
-    let room = Room { free: Arc::new(Semaphore::new(bytes)), bytes };
+    let room = Room { free: Arc::new(Semaphore::new(bytes)), bytes, may_wait };
     let stream_places = Arc::new(Semaphore::new(limits.open_files - 1));
     (
         Uploader { count: AtomicUsize::new(0), files: sender, room, stream_places },
@@ -72,8 +74,20 @@ fn stopped<E>(_: E) -> PipelineError {
 
 impl Room {
     fn admit(&self, bytes: Bytes) -> Result<Parcel, PipelineError> {
-        let room = self.free.clone().acquire_many_owned(bytes.len().min(self.bytes) as u32);
-        Ok((bytes, block_on(room).map_err(stopped)?))
+        let room = self.acquire(&self.free, bytes.len().min(self.bytes))?;
+        Ok((bytes, room))
+    }
+
+    fn acquire(
+        &self,
+        permits: &Arc<Semaphore>,
+        count: usize,
+    ) -> Result<OwnedSemaphorePermit, PipelineError> {
+        if self.may_wait {
+            return block_on(permits.clone().acquire_many_owned(count as u32)).map_err(stopped);
+        }
+        let acquired = permits.clone().try_acquire_many_owned(count as u32);
+        acquired.inspect_err(|_| self.free.close()).map_err(stopped)
     }
 }
 
@@ -93,7 +107,7 @@ impl Uploader {
 
     pub(super) fn open_stream(&self, path: Option<String>) -> Result<Upload, PipelineError> {
         let (parts, receiver) = mpsc::unbounded_channel();
-        let place = block_on(self.stream_places.clone().acquire_owned()).map_err(stopped)?;
+        let place = self.room.acquire(&self.stream_places, 1)?;
         Ok(Upload {
             slot: self.send(path, Body::Stream(receiver, place))?,
             parts,
@@ -104,6 +118,11 @@ impl Uploader {
     /// Whether it has been given a file.
     pub(crate) fn has_started(&self) -> bool {
         self.count.load(Relaxed) > 0
+    }
+
+    /// Whether it has refused a file that it would have had to wait with.
+    pub(super) fn has_overflowed(&self) -> bool {
+        self.room.free.is_closed()
     }
 
     pub(super) fn has_failed(&self) -> bool {
@@ -203,8 +222,8 @@ mod tests {
         const WRITERS: usize = 16;
         let mut limits = Limits::new(&FileOptions::default(), true);
         (limits.open_files, limits.streams) = (40, 32);
-        let (mut uploader, uploads) = channel(limits);
-        uploader.room = Room { free: Arc::new(Semaphore::new(4)), bytes: 4 };
+        let (mut uploader, uploads) = channel(limits, true);
+        uploader.room = Room { free: Arc::new(Semaphore::new(4)), bytes: 4, may_wait: true };
         std::thread::spawn(move || {
             let open = || uploader.open_stream(None).unwrap();
             let waiting: Vec<_> = (0..limits.streams).map(|_| open()).collect();

@@ -20,7 +20,6 @@ pub(crate) use self::settings::CommitSettings;
 use crate::catalog::Registrations;
 use crate::control::Run;
 use crate::error::{Effect, PipelineError};
-use crate::predecessor::Predecessor;
 use crate::report::WriteReport;
 use crate::table::Table;
 use crate::workspace::Workspace;
@@ -65,7 +64,6 @@ pub(crate) struct Transaction {
     pub(crate) workspace: Arc<Workspace>,
     pub(crate) settings: CommitSettings,
     pub(crate) run: Run,
-    pub(crate) predecessor: Predecessor,
 }
 
 impl Transaction {
@@ -81,22 +79,22 @@ impl Transaction {
                 Err(error) => return Err(settings.explain(&table, error).await),
             };
         let workspace = Arc::new(Workspace::new((!settings.dry_run).then(|| log.clone())));
-        Ok(Self {
-            table,
-            log,
-            head,
-            format,
-            workspace,
-            settings,
-            run,
-            predecessor: Predecessor::default(),
-        })
+        Ok(Self { table, log, head, format, workspace, settings, run })
+    }
+
+    /// Another operation's hold on the table, from the same state.
+    pub(crate) fn resumed(&self, run: &Run) -> Self {
+        Self { workspace: Arc::new(self.workspace.sibling()), run: run.clone(), ..self.clone() }
+    }
+
+    /// Another hold on the table, from its current state.
+    pub(crate) async fn reopened(&self, run: &Run) -> Result<Self, PipelineError> {
+        Self::open(self.table.clone(), self.settings.clone(), run.clone()).await
     }
 
     /// Moves on to the table's current state, with a new workspace.
     pub(crate) async fn reopen(&mut self) -> Result<(), PipelineError> {
-        self.predecessor.finished().await?;
-        *self = Self::open(self.table.clone(), self.settings.clone(), self.run.clone()).await?;
+        *self = self.reopened(&self.run).await?;
         Ok(())
     }
 
@@ -119,15 +117,12 @@ impl Transaction {
         {
             self.run.unless_cancelled(catalog.check_reachable(self.format)).await?;
         }
-        let (table, predecessor) = (self.table.clone(), self.predecessor.clone());
-        let registrations = async {
-            // If the previous load has failed, the other half of the join says so.
-            _ = predecessor.finished().await;
-            Registrations::read(&table).await
-        };
-        let (round, registrations) = join(self.until_committed(operation), registrations).await;
+        let table = self.table.clone();
+        let (round, registrations) =
+            join(self.until_committed(operation), Registrations::read(&table)).await;
         if let Ok(Round::Committed(entry, ..)) = &round {
             self.head = Head::after(Some(entry));
+            self.format = self.format.or(self.log.format(&self.head));
         }
         Ok(Decision { round: round?, registrations })
     }
@@ -217,7 +212,6 @@ impl Transaction {
         operation: &mut impl Operation,
         change: &mut Change,
     ) -> Result<Outcome, PipelineError> {
-        self.predecessor.finished().await?;
         let run = self.run.clone();
         loop {
             let outcome =

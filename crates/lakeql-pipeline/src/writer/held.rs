@@ -1,6 +1,7 @@
 //! The records and the bookmarks that wait for a writer's next commit.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use arrow_array::RecordBatch;
 use lakeql_read::{Format, Piece, Source, TextPiece};
@@ -33,6 +34,11 @@ enum Run {
 }
 
 impl Held {
+    /// That of the oldest of it.
+    pub(super) fn age(&self) -> Duration {
+        self.since.map(|since| since.elapsed()).unwrap_or_default()
+    }
+
     /// After an error, it holds the same records and bookmarks as before.
     pub(super) fn add(
         &mut self,

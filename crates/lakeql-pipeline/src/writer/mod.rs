@@ -1,23 +1,28 @@
 //! A writer that stays open, and commits what it is given by size or by age.
 
+mod basis;
 mod committer;
 mod held;
 mod options;
 mod part;
+mod state;
 mod stream;
+mod turn;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::fmt;
 use std::pin::pin;
 
+use futures::channel::oneshot;
 use futures::future::{Either, select};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use self::committer::{Committer, State};
+use self::committer::Committer;
 use self::held::Held;
 pub use self::options::{Commit, WriterOptions};
+use self::state::State;
 use crate::config::WriteConfig;
 use crate::error::{PipelineError, internal};
 use crate::input::Input;
@@ -79,9 +84,9 @@ impl Writer {
         config: WriteConfig,
         options: WriterOptions,
     ) -> Result<Self, PipelineError> {
-        let (committer, state) = Committer::open(table, config.clone(), options).await?;
+        let committer = Committer::open(table, config.clone(), options).await?;
         Ok(Self {
-            state,
+            state: committer.state.clone(),
             committer: Some(tokio::spawn(committer.run())),
             table: table.clone(),
             config,
@@ -171,6 +176,8 @@ impl Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         self.committer.iter().for_each(JoinHandle::abort);
+        // A load on another thread could take them before the abort is noticed.
+        self.state.send_modify(|state| state.held = Held::default());
     }
 }
 

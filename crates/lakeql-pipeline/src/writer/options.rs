@@ -29,7 +29,7 @@ pub struct Commit {
     pub report: WriteReport,
     /// The bookmarks that it set.
     pub bookmarks: BTreeMap<String, String>,
-    /// How long it took, with any wait for the previous commit to be published.
+    /// How long it took, with any wait for the previous commit.
     pub elapsed: Duration,
 }
 

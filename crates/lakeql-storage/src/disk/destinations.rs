@@ -1,10 +1,12 @@
 //! Finds what would make a move fail, before anyone commits to it.
 
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::hash_map::Entry;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::Path;
+
+use foldhash::HashMap;
 
 use super::lookup::{if_present, parent};
 use super::root::Disk;
@@ -16,7 +18,7 @@ impl Disk {
     pub(super) fn check_directories(&self, paths: &[String]) -> Result<(), StorageError> {
         let home = self.root.ancestors().find_map(|ancestor| fs::metadata(ancestor).ok());
         let base = self.root.to_string_lossy();
-        let mut checked = HashMap::new();
+        let mut checked = HashMap::default();
         paths.iter().try_for_each(|path| {
             let file = self.root.join(path);
             Limits::DISK

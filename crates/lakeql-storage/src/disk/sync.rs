@@ -1,6 +1,6 @@
 //! Makes changes durable, with as few syncs as that takes.
 
-use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use foldhash::HashSet;
 
 use super::lookup::{if_present, parent};
 
@@ -26,7 +28,7 @@ pub(super) struct Syncer {
     top: PathBuf,
     /// Directories that are known to be durably reachable from `top`. Merely existing is not
     /// enough: whoever made one may not have synced its parent yet.
-    linked: Mutex<HashSet<PathBuf>>,
+    linked: Mutex<HashSet<OsString>>,
     is_slow: AtomicBool,
 }
 
@@ -50,7 +52,7 @@ impl Syncer {
 
     /// Creates a directory and its missing ancestors, for [`Self::additions`] to sync later.
     pub(super) fn create_directory(&self, directory: &Path) -> io::Result<()> {
-        self.linked().remove(directory);
+        self.linked().remove(directory.as_os_str());
         let create = || match fs::create_dir(directory) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
             outcome => outcome,
@@ -68,21 +70,20 @@ impl Syncer {
         &self,
         directories: impl IntoIterator<Item = &'a Path>,
     ) -> io::Result<()> {
-        let mut changed: HashSet<&Path> = directories.into_iter().collect();
-        let unlinked: HashSet<&Path> = {
+        let mut changed = distinct(directories);
+        let unlinked = {
             let linked = self.linked();
-            let unknown =
-                |directory: &&Path| *directory != self.top && !linked.contains(*directory);
-            changed.iter().flat_map(|directory| directory.ancestors().take_while(unknown)).collect()
+            let unknown = |own: &&Path| !linked.contains(own.as_os_str()) && *own != self.top;
+            distinct(changed.iter().flat_map(|own| Path::new(*own).ancestors().take_while(unknown)))
         };
-        changed.extend(unlinked.iter().map(|directory| parent(directory)));
-        sync_all(&Vec::from_iter(changed))?;
+        changed.extend(unlinked.iter().map(|own| parent(Path::new(*own)).as_os_str()));
+        sync_all(&Vec::from_iter(changed.into_iter().map(Path::new)))?;
 
         let mut linked = self.linked();
         if linked.len() >= MAX_REMEMBERED {
             linked.clear();
         }
-        linked.extend(unlinked.into_iter().take(MAX_REMEMBERED).map(Path::to_owned));
+        linked.extend(unlinked.into_iter().take(MAX_REMEMBERED).map(OsStr::to_owned));
         Ok(())
     }
 
@@ -91,12 +92,17 @@ impl Syncer {
         &self,
         directories: impl IntoIterator<Item = &'a Path>,
     ) -> io::Result<()> {
-        sync_all(&Vec::from_iter(directories.into_iter().collect::<HashSet<_>>()))
+        sync_all(&Vec::from_iter(distinct(directories).into_iter().map(Path::new)))
     }
 
-    fn linked(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
+    fn linked(&self) -> MutexGuard<'_, HashSet<OsString>> {
         self.linked.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Text is hashed much faster than a path, which is first split into its components.
+fn distinct<'a>(directories: impl IntoIterator<Item = &'a Path>) -> HashSet<&'a OsStr> {
+    directories.into_iter().map(Path::as_os_str).collect()
 }
 
 /// Starts on this thread, and brings in others only once a sync has proved slow.

@@ -1,0 +1,51 @@
+//! What a writer shares with its committer and its loads.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::channel::oneshot;
+
+use super::basis::Basis;
+use super::held::Held;
+use crate::report::WriteReport;
+
+pub(super) struct State {
+    pub(super) held: Held,
+    max_bytes: u64,
+    /// Set by a caller who wants a commit now.
+    pub(super) reply: Option<oneshot::Sender<WriteReport>>,
+    /// Whether a load that has not committed yet may need the whole memory budget.
+    pub(super) has_large_load: bool,
+    /// Signalled once the newest load is published and reported, and dropped if that fails.
+    pub(super) last_load: Option<oneshot::Receiver<()>>,
+    /// As of the last commit, which may not be published yet.
+    pub(super) basis: Arc<Basis>,
+    /// As the writer found them, with its own published commits. Other writers' do not show.
+    pub(super) bookmarks: BTreeMap<String, String>,
+    /// The records in those commits.
+    pub(super) committed: u64,
+}
+
+impl State {
+    pub(super) fn new(basis: Basis, max_bytes: u64) -> Self {
+        Self {
+            held: Held::default(),
+            max_bytes,
+            reply: None,
+            has_large_load: false,
+            last_load: None,
+            bookmarks: basis.bookmarks.clone(),
+            basis: Arc::new(basis),
+            committed: 0,
+        }
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.held.bytes as u64 >= self.max_bytes.max(1)
+    }
+
+    /// Whether a commit is due whatever the age of the records.
+    pub(super) fn is_urgent(&self) -> bool {
+        self.reply.is_some() || self.is_full()
+    }
+}
