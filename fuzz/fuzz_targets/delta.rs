@@ -1,4 +1,4 @@
-//! The bytes are the first commit of a Delta table.
+//! The bytes are the first commit of a Delta table, or its checkpoint if they end as Parquet does.
 #![no_main]
 
 use std::sync::Arc;
@@ -7,13 +7,14 @@ use lakeql_storage::{ObjectStorage, StorageOperations};
 use lakeql_table::delta::{Contents, DeltaLog};
 use lakeql_table::{Access, Log, Selection, Staging, TableError};
 
-libfuzzer_sys::fuzz_target!(|commit: &[u8]| {
-    _ = futures::executor::block_on(read(commit));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    _ = futures::executor::block_on(read(bytes));
 });
 
-async fn read(commit: &[u8]) -> Result<(), TableError> {
+async fn read(bytes: &[u8]) -> Result<(), TableError> {
     let storage = Arc::new(ObjectStorage::memory());
-    storage.upload("_delta_log/00000000000000000000.json", commit.to_vec().into()).await?;
+    let kind = if bytes.ends_with(b"PAR1") { "checkpoint.parquet" } else { "json" };
+    storage.upload(&format!("_delta_log/{:020}.{kind}", 0), bytes.to_vec().into()).await?;
     let log = DeltaLog::new(Staging::new(storage.clone(), None));
     let head = log.head(Access::Read, Some("a")).await?;
     log.entry(1).await?;

@@ -11,6 +11,10 @@ use crate::error::TableError;
 /// Any of Delta's maps of text. Writers put nulls in all of them.
 pub(super) type TextMap = BTreeMap<String, Option<String>>;
 
+/// The key under which a `commitInfo` counts the lines of its commit. A commit that is cut at the end
+/// of a line is still valid JSON.
+const LINES: &str = "lakeqlLines";
+
 /// The actions of one commit, or some of a checkpoint's.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Actions {
@@ -161,11 +165,18 @@ impl Actions {
         if json.trim_ascii().is_empty() {
             return Err(TableError::damaged_delta(path, "it is empty"));
         }
-        let mut actions = Self::default();
+        let (mut actions, mut lines) = (Self::default(), 0);
         for row in serde_json::Deserializer::from_slice(json).into_iter() {
             actions.push(row.map_err(|error| TableError::damaged_delta(path, error))?);
+            lines += 1;
         }
-        Ok(actions)
+        match actions.info.as_ref().and_then(|info| info.get(LINES)?.as_u64()) {
+            Some(written) if lines < written => {
+                let problem = format!("it has only {lines} of its {written} lines");
+                Err(TableError::damaged_delta(path, problem))
+            }
+            _ => Ok(actions),
+        }
     }
 
     pub(super) fn push(&mut self, row: Row) {
@@ -197,7 +208,14 @@ impl Actions {
     }
 
     pub(super) fn to_json(&self) -> String {
-        self.rows().map(|row| format!("{row}\n")).collect()
+        let mut rows = Vec::from_iter(self.rows());
+        let lines = rows.len();
+        if let Some(Value::Object(info)) =
+            rows.first_mut().and_then(|row| row.get_mut("commitInfo"))
+        {
+            info.insert(LINES.into(), lines.into());
+        }
+        rows.iter().map(|row| format!("{row}\n")).collect()
     }
 }
 

@@ -4,7 +4,9 @@
 //! only the row groups and the columns that can hold what it asks for, so an append need not read
 //! the table's files or its other load ids.
 
+mod checksums;
 mod part;
+mod pieces;
 mod pointer;
 mod rows;
 mod write;

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use bytes::buf::Reader;
-use bytes::{Buf, Bytes};
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt, stream};
 use lakeql_storage::{FileInfo, StorageOperations};
@@ -11,12 +9,12 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
-use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
-use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::statistics::Statistics;
 use tokio::sync::OnceCell;
 
+use super::checksums::{Checksums, footer_bytes};
+use super::pieces::{Piece, Pieces};
 use super::rows;
 use crate::delta::actions::{Actions, Transaction, Visitor};
 use crate::error::TableError;
@@ -55,6 +53,7 @@ impl Subject {
 pub(super) struct Part {
     pub(super) file: FileInfo,
     content: Content,
+    checksums: Checksums,
 }
 
 #[derive(Debug)]
@@ -79,20 +78,23 @@ impl Part {
         };
         if file.path.ends_with(".json") {
             let actions = Actions::from_json(&file.path, &read_end(file.size).await?.bytes)?;
-            return Ok(Self { file, content: Content::Json(Box::new(actions)) });
+            let content = Content::Json(Box::new(actions));
+            return Ok(Self { file, content, checksums: Checksums::default() });
         }
         let mut end = read_end(END_BYTES).await?;
-        if let Some(&[a, b, c, d, ..]) = end.bytes.last_chunk::<8>()
-            && let footer_bytes = u64::from(u32::from_le_bytes([a, b, c, d])) + 8
-            && footer_bytes > END_BYTES
+        if let Some(bytes) = footer_bytes(&end.bytes).filter(|&bytes| bytes > END_BYTES / 2)
+            && end.start > 0
         {
-            end = read_end(footer_bytes + END_BYTES).await?;
+            end = read_end(bytes + END_BYTES).await?;
         }
+        let checksums = Checksums::read(&end.bytes)
+            .and_then(|found| found.check(end.start, &end.bytes).map(|()| found))
+            .map_err(|error| TableError::damaged_delta(&file.path, error))?;
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         let footer = ArrowReaderMetadata::load(&Pieces(vec![end.clone()]), options)
             .map_err(|error| TableError::damaged_delta(&file.path, error))?;
         let transactions = vec![OnceCell::new(); footer.metadata().num_row_groups()];
-        Ok(Self { file, content: Content::Parquet { footer, end, transactions } })
+        Ok(Self { file, content: Content::Parquet { footer, end, transactions }, checksums })
     }
 
     pub(super) async fn visit(
@@ -183,7 +185,10 @@ impl Part {
         }
         ranges.retain(|range| range.start < end.start);
         let reads = ranges.into_iter().map(|range| Piece::read(storage, &self.file, range));
-        let pieces = Pieces([try_join_all(reads).await?, vec![end.clone()]].concat());
+        let pieces = try_join_all(reads).await?;
+        let checked = pieces.iter().try_for_each(|own| self.checksums.check(own.start, &own.bytes));
+        checked.map_err(|error| TableError::damaged_delta(&self.file.path, error))?;
+        let pieces = Pieces([pieces, vec![end.clone()]].concat());
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(pieces, footer.clone());
         let columns = ProjectionMask::leaves(footer.parquet_schema(), leaves);
         Ok(Some(reader.with_row_groups(vec![index]).with_projection(columns)))
@@ -231,56 +236,4 @@ fn may_have_prefix(group: &RowGroupMetaData, prefix: &str) -> bool {
         .and_then(|own| own.min_bytes_opt().zip(own.max_bytes_opt()));
     let prefix = prefix.as_bytes();
     bounds.is_none_or(|(min, max)| max >= prefix && (min <= prefix || min.starts_with(prefix)))
-}
-
-/// Some of a file's bytes.
-#[derive(Clone, Debug)]
-struct Piece {
-    start: u64,
-    bytes: Bytes,
-}
-
-impl Piece {
-    async fn read(
-        storage: &dyn StorageOperations,
-        file: &FileInfo,
-        range: Range<u64>,
-    ) -> Result<Self, TableError> {
-        Ok(Self { start: range.start, bytes: storage.get_range(file, range).await? })
-    }
-
-    fn end(&self) -> u64 {
-        self.start + self.bytes.len() as u64
-    }
-}
-
-/// The pieces of a file that have been fetched. The last is the file's end.
-struct Pieces(Vec<Piece>);
-
-impl Pieces {
-    /// At least `length` bytes, from `start` on.
-    fn from(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        let piece = self.0.iter().filter(|own| own.start <= start).max_by_key(|own| own.end());
-        let piece = piece.filter(|own| start.saturating_add(length as u64) <= own.end());
-        let piece = piece.ok_or_else(|| ParquetError::EOF("a page is out of place".into()))?;
-        Ok(piece.bytes.slice((start - piece.start) as usize..))
-    }
-}
-
-impl Length for Pieces {
-    fn len(&self) -> u64 {
-        self.0.last().map_or(0, Piece::end)
-    }
-}
-
-impl ChunkReader for Pieces {
-    type T = Reader<Bytes>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(self.from(start, 0)?.reader())
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        Ok(self.from(start, length)?.slice(..length))
-    }
 }

@@ -13,7 +13,7 @@ use parquet::schema::types::ColumnPath;
 
 use super::part::Subject;
 use super::pointer::Pointer;
-use super::rows;
+use super::{checksums, rows};
 use crate::delta::actions::Actions;
 use crate::delta::listing::checkpoint_path;
 use crate::error::TableError;
@@ -71,7 +71,8 @@ impl CheckpointWriter {
         storage: &dyn StorageOperations,
     ) -> Result<(), TableError> {
         let Self { version, parquet, actions, .. } = self;
-        let bytes = parquet.into_inner().map_err(failed(version))?;
+        let mut bytes = parquet.into_inner().map_err(failed(version))?;
+        checksums::add_to(&mut bytes);
         let pointer = Pointer { version, size: actions, size_in_bytes: Some(bytes.len() as u64) };
         // A reader may be halfway through another writer's checkpoint of this version.
         if storage.create(&checkpoint_path(version), bytes.into()).await? {
