@@ -7,6 +7,7 @@ use lakeql_pipeline::LoadStrategy::{Append, Merge};
 use lakeql_pipeline::{
     Compression, DerivedColumn, Effect, Input, Table, TableFormat, WriteConfig, Writer,
 };
+use lakeql_table::Recovery;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -68,6 +69,43 @@ async fn a_failed_load_takes_the_next_one_s_files_with_it() {
         _ = writer.push(events(2..3)).await;
         assert!(writer.close().await.is_err());
         assert_eq!(paths(&table).await, before);
+    }
+}
+
+#[tokio::test]
+async fn files_that_a_recovery_has_removed_meanwhile_are_staged_again() {
+    for format in [TableFormat::Hive, TableFormat::Delta] {
+        let (table, (release, released)) = (memory(), tokio::sync::watch::channel(true));
+        let client = gated_out_of_turn(&table, move |call| {
+            let mut released = released.clone();
+            Box::pin(async move {
+                if call.path.contains("log/") {
+                    released.wait_for(|&is_released| is_released).await.unwrap();
+                }
+                Verdict::Pass
+            })
+        });
+        let mut config = partitioned(Append, "false");
+        config.table_format = Some(format);
+        let mut writer = Writer::open(&client, config, by_each_push()).await.unwrap();
+        writer.push(events(0..1)).await.unwrap();
+        writer.commit().await.unwrap();
+
+        // A load without files is held back, so the recovery finds only those of the next.
+        release.send_replace(false);
+        let before = paths(&table).await.len();
+        let stalled = Input::records(Vec::<Value>::new()).with_bookmark("other", 1);
+        writer.push(stalled).await.unwrap();
+        let _ = tokio::time::timeout(Duration::from_millis(20), writer.commit()).await;
+        writer.push(events(1..2)).await.unwrap();
+        eventually(async || paths(&table).await.len() > before).await;
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        let Recovery { attempts_removed, files_removed, .. } = recover(&table).await;
+        assert!(attempts_removed + files_removed > 0);
+
+        release.send_replace(true);
+        writer.close().await.unwrap();
+        assert_eq!(history(&table).await, [0, 1]);
     }
 }
 

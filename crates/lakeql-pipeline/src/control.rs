@@ -91,7 +91,8 @@ pub(crate) struct Run {
     dropped: Control,
 }
 
-struct CancelOnDrop(Control);
+/// Cancels the [`Run`] that it was made with.
+pub(crate) struct CancelOnDrop(Control);
 
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
@@ -100,10 +101,13 @@ impl Drop for CancelOnDrop {
 }
 
 impl Run {
+    pub(crate) fn new(control: Control) -> (Self, CancelOnDrop) {
+        let guard = CancelOnDrop(Control::default());
+        (Self { control, dropped: guard.0.clone() }, guard)
+    }
+
     /// Runs `operation` apart from the caller. If the returned future is dropped, the operation
     /// still removes its staging, or finishes publishing what it has committed.
-    ///
-    /// On a disk it gets a thread, which saves a hand-over for each of its many quick calls.
     pub(crate) async fn detached<T, F>(
         table: &Table,
         control: Control,
@@ -113,22 +117,41 @@ impl Run {
         T: Send + 'static,
         F: Future<Output = Result<T, PipelineError>> + Send + 'static,
     {
-        let guard = CancelOnDrop(Control::default());
-        let run = Run { control, dropped: guard.0.clone() };
+        let (run, _guard) = Self::new(control);
+        run.spawn(table, operation).await
+    }
+
+    /// Starts `operation`, which only this run's cancellation stops, and awaits it.
+    ///
+    /// On a disk it gets a thread, which saves a hand-over for each of its many quick calls.
+    pub(crate) async fn spawn<T, F>(
+        self,
+        table: &Table,
+        operation: impl FnOnce(Table, Run) -> F,
+    ) -> Result<T, PipelineError>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, PipelineError>> + Send + 'static,
+    {
         let task = match table.storage.disk() {
             Some(disk) => {
                 let storage = Arc::new(disk.blocking());
-                let operation = Box::pin(operation(Table { storage, ..table.clone() }, run));
+                let operation = Box::pin(operation(Table { storage, ..table.clone() }, self));
                 let runtime = Handle::current();
                 threads::spawn(move || runtime.block_on(operation))?
             }
-            None => tokio::spawn(Box::pin(operation(table.clone(), run))),
+            None => tokio::spawn(Box::pin(operation(table.clone(), self))),
         };
         match task.await {
             Ok(result) => result,
             Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
             Err(_) => Err(PipelineError::Cancelled),
         }
+    }
+
+    /// Cancels this run and its clones, but not the caller's other work.
+    pub(crate) fn cancel(&self) {
+        self.dropped.cancel();
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {

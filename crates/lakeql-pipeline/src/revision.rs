@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use lakeql_read::{ChunkSize, ReadError, Reader, Scan, Typing};
-use uuid::Uuid;
 
 use crate::bind::{InputColumns, Plan, Planner};
 use crate::config::FileOptions;
@@ -79,7 +78,6 @@ pub(crate) struct PassSettings {
 /// One try, with the place for its files.
 pub(crate) struct Try {
     pub(crate) settings: PassSettings,
-    pub(crate) attempt: Uuid,
     pub(crate) limits: Limits,
     pub(crate) uploader: Uploader,
 }
@@ -110,8 +108,7 @@ impl Try {
 
     pub(crate) fn outlet(&self) -> Outlet<'_> {
         let Self { settings: PassSettings { options, stamp, run, .. }, uploader, .. } = self;
-        let (limits, attempt) = (self.limits, self.attempt);
-        Outlet { options, limits, attempt, stamp, uploader, run }
+        Outlet { options, limits: self.limits, stamp, uploader, run }
     }
 
     fn revise(&self, input: &mut InferredInput, revision: Revision) -> Result<(), PipelineError> {

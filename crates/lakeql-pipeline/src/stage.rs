@@ -71,7 +71,7 @@ impl Stager<'_> {
         let (run, stays_here) = (&self.settings.run, is_brief && threads::may_block());
         let limits = Limits::new(&self.settings.options, self.storage.disk().is_some());
         let (id, (uploader, uploads)) = (Uuid::now_v7(), upload::channel(limits, !stays_here));
-        let one_try = Try { settings: self.settings.clone(), attempt: id, limits, uploader };
+        let one_try = Try { settings: self.settings.clone(), limits, uploader };
         let working = async {
             if stays_here { work(one_try) } else { run.blocking(move || work(one_try)).await }
         };

@@ -28,7 +28,7 @@ pub(crate) struct Workspace {
     pulse: Arc<Pulse>,
 }
 
-/// Ticks at each [`HEARTBEAT`]. Its timer is a task, since one polled from another thread would
+/// Ticks twice in each [`HEARTBEAT`]. Its timer is a task, since one polled from another thread would
 /// panic if the runtime shut down meanwhile.
 struct Pulse {
     ticks: watch::Receiver<()>,
@@ -40,7 +40,7 @@ impl Pulse {
         let ((ticker, ticks), mut timer) = (watch::channel(()), JoinSet::new());
         timer.spawn(async move {
             loop {
-                tokio::time::sleep(HEARTBEAT).await;
+                tokio::time::sleep(HEARTBEAT / 2).await;
                 ticker.send_replace(());
             }
         });
@@ -112,7 +112,9 @@ impl Workspace {
     async fn beat<T>(&self) -> T {
         let mut ticks = self.pulse.ticks.clone();
         ticks.mark_unchanged();
+        // The first tick may come at once, so it takes two to spare a quick load the request.
         while let Some(log) = &self.log
+            && ticks.changed().await.is_ok()
             && ticks.changed().await.is_ok()
         {
             for attempt in self.attempts() {

@@ -93,7 +93,7 @@ impl Load {
     }
 
     /// One of a writer's loads.
-    pub(crate) fn part_of_stream(sources: Vec<Source>, config: WriteConfig, stamp: Stamp) -> Self {
+    pub(crate) fn for_writer(sources: Vec<Source>, config: WriteConfig, stamp: Stamp) -> Self {
         Self::new(Ok(Opened::of(sources)), config, stamp)
     }
 

@@ -8,7 +8,6 @@ use lakeql_parquet::{FileId, Sink};
 use lakeql_partition::{FileName, FileNaming, PartitionPath};
 use lakeql_table::FileFacts;
 use parquet::file::metadata::ParquetMetaData;
-use uuid::Uuid;
 
 use super::partitions::PartitionNumbers;
 use super::stamp::Stamp;
@@ -37,8 +36,6 @@ pub(super) struct Files<'a> {
     pub(super) uploader: &'a Uploader,
     pub(super) idle_streams: usize,
     pub(super) control: &'a Control,
-    /// A feed's files have it in their names.
-    pub(super) attempt: Uuid,
     pub(super) stamp: &'a Stamp,
     /// That of each target.
     pub(super) schemas: Vec<String>,
@@ -66,7 +63,7 @@ impl Files<'_> {
         let name = match change.dataset.layout().naming() {
             FileNaming::Uuid => FileName::Uuid(self.stamp.next_name()),
             FileNaming::Feed => FileName::FeedPart {
-                id: self.attempt,
+                id: self.stamp.first_name,
                 load_time: self.stamp.load_time,
                 part: id.index as u32,
                 codec: output.compression.parquet_name(),

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use lakeql_parquet::{Chunk, ChunkSize, Input, Rows};
 use lakeql_read::{ReadError, Scan};
-use uuid::Uuid;
 
 use super::files::{self, Files, WrittenFile};
 use super::held::{Held, HeldRecords, Shelf, Survivors};
@@ -26,7 +25,6 @@ use crate::sync::lock;
 pub(crate) struct Outlet<'a> {
     pub(crate) options: &'a FileOptions,
     pub(crate) limits: Limits,
-    pub(crate) attempt: Uuid,
     pub(crate) stamp: &'a Stamp,
     pub(crate) uploader: &'a Uploader,
     pub(crate) run: &'a Run,
@@ -51,7 +49,7 @@ pub(crate) enum Passed {
     Widened,
     /// A value at this path does not fit the table's type, which may change.
     Drifted(Vec<String>),
-    /// Its files are more than can wait for its end.
+    /// Its files were to be stored after its end, and have outgrown the room for that.
     Overflowed,
 }
 
@@ -142,7 +140,6 @@ impl Outlet<'_> {
             uploader: self.uploader,
             idle_streams: self.limits.streams,
             control: &self.run.control,
-            attempt: self.attempt,
             stamp: self.stamp,
             schemas: files::schemas(targets),
             written: Mutex::default(),

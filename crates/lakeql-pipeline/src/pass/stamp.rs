@@ -11,7 +11,8 @@ use uuid::Uuid;
 #[derive(Clone)]
 pub(crate) struct Stamp {
     pub(crate) load_time: DateTime<Utc>,
-    first_name: Uuid,
+    /// A feed's files all have this one, and are numbered.
+    pub(super) first_name: Uuid,
     names_used: Arc<AtomicU64>,
 }
 
@@ -24,7 +25,7 @@ impl Stamp {
         }
     }
 
-    /// Counts on in the random bits that end the first name.
+    /// The first name plus a count. Its last 32 bits are random, so the sum keeps its place in time.
     pub(super) fn next_name(&self) -> Uuid {
         let count = self.names_used.fetch_add(1, Relaxed);
         Uuid::from_u128(self.first_name.as_u128() + u128::from(count))

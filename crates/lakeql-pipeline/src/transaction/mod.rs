@@ -83,18 +83,18 @@ impl Transaction {
     }
 
     /// Another operation's hold on the table, from the same state.
-    pub(crate) fn resumed(&self, run: &Run) -> Self {
+    pub(crate) fn at_same_head(&self, run: &Run) -> Self {
         Self { workspace: Arc::new(self.workspace.sibling()), run: run.clone(), ..self.clone() }
     }
 
     /// Another hold on the table, from its current state.
-    pub(crate) async fn reopened(&self, run: &Run) -> Result<Self, PipelineError> {
+    pub(crate) async fn at_current_head(&self, run: &Run) -> Result<Self, PipelineError> {
         Self::open(self.table.clone(), self.settings.clone(), run.clone()).await
     }
 
     /// Moves on to the table's current state, with a new workspace.
     pub(crate) async fn reopen(&mut self) -> Result<(), PipelineError> {
-        *self = self.reopened(&self.run).await?;
+        *self = self.at_current_head(&self.run).await?;
         Ok(())
     }
 

@@ -65,9 +65,13 @@ impl Basis {
     }
 
     /// Whether files that were staged on an `earlier` state are as good as any staged now.
+    ///
+    /// Only the writer's own previous load may have come between. A recovery that removes the files
+    /// says so by a commit, which this load must not skip.
     pub(super) fn agrees_with(&self, earlier: &Transaction) -> bool {
-        self.is_fresh()
-            && Arc::ptr_eq(&self.transaction.log, &earlier.log)
-            && self.transaction.head.definition == earlier.head.definition
+        let Transaction { log, head, .. } = &self.transaction;
+        Arc::ptr_eq(log, &earlier.log)
+            && head.number <= earlier.head.number + 1
+            && head.definition == earlier.head.definition
     }
 }

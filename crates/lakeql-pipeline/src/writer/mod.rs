@@ -3,8 +3,8 @@
 mod basis;
 mod committer;
 mod held;
+mod load;
 mod options;
-mod part;
 mod state;
 mod stream;
 mod turn;
@@ -24,6 +24,7 @@ use self::held::Held;
 pub use self::options::{Commit, WriterOptions};
 use self::state::State;
 use crate::config::WriteConfig;
+use crate::control::{CancelOnDrop, Run};
 use crate::error::{PipelineError, internal};
 use crate::input::Input;
 use crate::report::WriteReport;
@@ -36,7 +37,7 @@ use crate::table::Table;
 /// [`bookmark`](Self::bookmark): no record is then lost or doubled. If another writer moves the
 /// same bookmark meanwhile, the commit fails instead of loading the records again.
 ///
-/// Dropping a writer discards what it has not committed. [`close`](Self::close) commits that.
+/// Dropping a writer discards what it has not begun to commit. [`close`](Self::close) commits that.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -72,6 +73,7 @@ pub struct Writer {
     committer: Option<JoinHandle<PipelineError>>,
     table: Table,
     config: WriteConfig,
+    _loads: CancelOnDrop,
 }
 
 impl Writer {
@@ -84,12 +86,14 @@ impl Writer {
         config: WriteConfig,
         options: WriterOptions,
     ) -> Result<Self, PipelineError> {
-        let committer = Committer::open(table, config.clone(), options).await?;
+        let (run, loads) = Run::new(config.control.clone());
+        let committer = Committer::open(table, config.clone(), options, run).await?;
         Ok(Self {
             state: committer.state.clone(),
             committer: Some(tokio::spawn(committer.run())),
             table: table.clone(),
             config,
+            _loads: loads,
         })
     }
 
@@ -176,8 +180,6 @@ impl Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         self.committer.iter().for_each(JoinHandle::abort);
-        // A load on another thread could take them before the abort is noticed.
-        self.state.send_modify(|state| state.held = Held::default());
     }
 }
 

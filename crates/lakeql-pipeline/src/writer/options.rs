@@ -13,8 +13,8 @@ use crate::report::WriteReport;
 pub struct WriterOptions {
     /// How long the oldest record may wait. By default a minute.
     pub max_age: Duration,
-    /// How much may wait, as it is held in memory. As much again is held during a commit. By
-    /// default an eighth of [`FileOptions::memory`](crate::FileOptions::memory), so 64 MiB.
+    /// How much may wait, as it is held in memory. As much again, or 256 KiB, is held during
+    /// commits. By default an eighth of [`FileOptions::memory`](crate::FileOptions::memory), so 64 MiB.
     pub max_bytes: Option<u64>,
     pub(super) listener: Option<Listener>,
 }

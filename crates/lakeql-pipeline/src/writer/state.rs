@@ -9,13 +9,16 @@ use super::basis::Basis;
 use super::held::Held;
 use crate::report::WriteReport;
 
+/// Each load may use the whole memory budget, so two are staged at once only if they are this small.
+const SMALL_BYTES: usize = 256 << 10;
+
 pub(super) struct State {
     pub(super) held: Held,
     max_bytes: u64,
     /// Set by a caller who wants a commit now.
     pub(super) reply: Option<oneshot::Sender<WriteReport>>,
-    /// Whether a load that has not committed yet may need the whole memory budget.
-    pub(super) has_large_load: bool,
+    /// The size of the records that loads have taken and not yet committed.
+    pub(super) bytes_in_loads: usize,
     /// Signalled once the newest load is published and reported, and dropped if that fails.
     pub(super) last_load: Option<oneshot::Receiver<()>>,
     /// As of the last commit, which may not be published yet.
@@ -32,7 +35,7 @@ impl State {
             held: Held::default(),
             max_bytes,
             reply: None,
-            has_large_load: false,
+            bytes_in_loads: 0,
             last_load: None,
             bookmarks: basis.bookmarks.clone(),
             basis: Arc::new(basis),
@@ -42,6 +45,18 @@ impl State {
 
     pub(super) fn is_full(&self) -> bool {
         self.held.bytes as u64 >= self.max_bytes.max(1)
+    }
+
+    /// Whether a load of what is held may start.
+    pub(super) fn has_room(&self) -> bool {
+        self.bytes_in_loads == 0 || self.bytes_in_loads + self.held.bytes <= SMALL_BYTES
+    }
+
+    /// Notes the commit of a load of so many `bytes`, and returns whether the next may be waiting for it.
+    pub(super) fn committed_load(&mut self, bytes: usize, basis: Arc<Basis>) -> bool {
+        let had_room = self.has_room();
+        (self.bytes_in_loads, self.basis) = (self.bytes_in_loads - bytes, basis);
+        !had_room
     }
 
     /// Whether a commit is due whatever the age of the records.

@@ -15,14 +15,10 @@ use super::state::State;
 use crate::pass::Stamp;
 use crate::report::WriteReport;
 
-/// A load of no more than this leaves the memory budget to the next one from the start.
-const SMALL_LOAD_BYTES: usize = 256 << 10;
-
 /// One load's place among a writer's others. Dropping it stops all the later ones.
 pub(super) struct Turn {
-    pub(super) is_large: bool,
     pub(super) stamp: Stamp,
-    /// `None` once the previous load is known to have ended well.
+    /// `None` once the previous load is known to have succeeded.
     previous: Option<oneshot::Receiver<()>>,
     ended: oneshot::Sender<()>,
     reply: Option<oneshot::Sender<WriteReport>>,
@@ -39,33 +35,31 @@ impl Turn {
         let mut taken = None;
         state.send_if_modified(|state| {
             let is_old = state.held.since.is_some() && state.held.age() >= max_age;
-            if state.has_large_load || !(is_old || state.is_urgent()) {
+            if !state.has_room() || !(is_old || state.is_urgent()) {
                 return false;
             }
             let (ended, signal) = oneshot::channel();
             let turn = Self {
-                is_large: state.held.bytes > SMALL_LOAD_BYTES,
                 stamp: Stamp::new(load_time),
                 previous: state.last_load.replace(signal),
                 ended,
                 reply: state.reply.take(),
                 start: Instant::now(),
             };
-            state.has_large_load = turn.is_large;
+            state.bytes_in_loads += state.held.bytes;
             taken = Some((turn, take(&mut state.held)));
             true
         });
         taken
     }
 
-    /// Whether the previous load has ended well by now.
-    pub(super) fn has_come(&mut self) -> bool {
+    pub(super) fn previous_has_succeeded(&mut self) -> bool {
         self.previous.take_if(|previous| previous.try_recv() == Ok(Some(())));
         self.previous.is_none()
     }
 
-    /// Waits for the previous load, and returns whether that has ended well.
-    pub(super) async fn comes(&mut self) -> bool {
+    /// Returns whether that has succeeded.
+    pub(super) async fn wait_for_previous(&mut self) -> bool {
         if let Some(previous) = &mut self.previous
             && previous.await.is_ok()
         {
@@ -82,7 +76,7 @@ impl Turn {
         listener: Option<&Listener>,
     ) {
         if !report.dry_run {
-            // No one waits for these.
+            // No task waits for these fields, so none is notified.
             state.send_if_modified(|state| {
                 state.bookmarks.extend(bookmarks.clone());
                 state.committed += report.records_written;

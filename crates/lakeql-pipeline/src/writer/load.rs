@@ -1,10 +1,9 @@
 //! One of a writer's loads.
 //!
 //! It stages its files while the previous load is still under way, and commits when that has been
-//! published. Files that the previous load has outdated are staged again.
+//! published. Files that are outdated by then are staged again.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,10 +27,7 @@ use crate::write::Load;
 const PAUSES: [Duration; 3] =
     [Duration::from_millis(200), Duration::from_secs(2), Duration::from_secs(10)];
 
-/// A load, and the state that it is to commit on.
-type Try = (Load, Transaction);
-
-pub(super) struct Part<'a> {
+pub(super) struct WriterLoad<'a> {
     sources: Vec<Source>,
     /// The writer's, with the bookmarks of these records.
     config: WriteConfig,
@@ -40,32 +36,39 @@ pub(super) struct Part<'a> {
     run: &'a Run,
 }
 
-impl<'a> Part<'a> {
+/// A load, and the state that it is to commit on.
+struct Prepared {
+    load: Load,
+    transaction: Transaction,
+}
+
+impl<'a> WriterLoad<'a> {
     /// Returns the report and the bookmarks that are stored, or `None` if an earlier load has failed.
-    pub(super) async fn load(
+    pub(super) async fn run(
         mut held: Held,
         turn: &mut Turn,
         config: &WriteConfig,
         state: &'a watch::Sender<State>,
         run: &'a Run,
     ) -> Result<Option<(WriteReport, BTreeMap<String, String>)>, PipelineError> {
-        if held.since.is_none() {
-            return Ok(turn.comes().await.then(Default::default));
-        }
-        let sources = held.take_sources()?;
-        let config = WriteConfig { bookmarks: held.bookmarks, ..config.clone() };
-        let part = Self { sources, config, stamp: turn.stamp.clone(), state, run };
-        let Continue(ahead) = Box::pin(part.stage_ahead(turn)).await else {
-            return Ok(None);
+        let sources = match held.take_sources() {
+            Ok(sources) if held.since.is_some() => sources,
+            // Even with nothing to load, the previous load's outcome is told first.
+            nothing => {
+                let outcome = nothing.map(|_| Default::default());
+                return turn.wait_for_previous().await.then_some(outcome).transpose();
+            }
         };
-        let (basis, decision) = Box::pin(part.commit(ahead)).await?;
-        let (Self { sources, config, .. }, basis) = (part, Arc::new(basis));
+        let config = WriteConfig { bookmarks: held.bookmarks, ..config.clone() };
+        let load = Self { sources, config, stamp: turn.stamp.clone(), state, run };
+        let ahead = Box::pin(load.stage_ahead(turn)).await;
+        if !turn.wait_for_previous().await {
+            return Ok(None);
+        }
+        let (basis, decision) = Box::pin(load.commit(ahead)).await?;
+        let (Self { sources, config, .. }, basis) = (load, Arc::new(basis));
         drop(sources);
-        state.send_if_modified(|state| {
-            state.basis = basis.clone();
-            state.has_large_load &= !turn.is_large;
-            turn.is_large
-        });
+        state.send_if_modified(|state| state.committed_load(held.bytes, basis.clone()));
         // A Delta table cannot store a bookmark before it has a record.
         let keeps_bookmarks = decision.has_committed() || config.dry_run;
         let bookmarks = if keeps_bookmarks { config.bookmarks } else { BTreeMap::new() };
@@ -76,50 +79,52 @@ impl<'a> Part<'a> {
         self.state.borrow().basis.clone()
     }
 
-    fn new_load(&self, basis: &Basis) -> Load {
-        Load::part_of_stream(
-            self.sources.clone(),
-            basis.config(self.config.clone()),
-            self.stamp.clone(),
-        )
+    fn prepared(&self, basis: &Basis, transaction: Transaction) -> Prepared {
+        let config = basis.config(self.config.clone());
+        let load = Load::for_writer(self.sources.clone(), config, self.stamp.clone());
+        Prepared { load, transaction }
     }
 
-    /// Waits for its turn, and returns what it has staged meanwhile if that is still of use.
-    async fn stage_ahead(&self, turn: &mut Turn) -> ControlFlow<(), Option<Try>> {
+    /// Stages the records while the previous load is under way, and returns them if they are still
+    /// of use when that has ended.
+    async fn stage_ahead(&self, turn: &mut Turn) -> Option<Prepared> {
         let earlier = self.basis();
         // A writer's first records may still change its settings, or adopt another tool's files.
-        if turn.has_come() || !earlier.has_written || !earlier.is_fresh() {
-            return if turn.comes().await { Continue(None) } else { Break(()) };
+        if turn.previous_has_succeeded() || !earlier.has_written || !earlier.is_fresh() {
+            return None;
         }
-        let mut load = self.new_load(&earlier);
-        let mut transaction = earlier.transaction.resumed(self.run);
-        let staging = async { (load.stage_ahead(&transaction).await, turn.comes().await) };
-        let (staged, has_come) = transaction.workspace.keeping_alive(staging).await;
-
+        let Prepared { mut load, mut transaction } =
+            self.prepared(&earlier, earlier.transaction.at_same_head(self.run));
         // An error in staging may be due to the earlier state. If it is not, it comes again.
+        let staging =
+            async { load.stage_ahead(&transaction).await.is_ok() & turn.wait_for_previous().await };
+        let has_succeeded = transaction.workspace.keeping_alive(staging).await;
+
         let basis = self.basis();
-        if has_come && staged.is_ok() && basis.agrees_with(&transaction) {
+        if has_succeeded && basis.agrees_with(&transaction) {
             transaction.head.clone_from(&basis.transaction.head);
-            return Continue(Some((load, transaction)));
+            return Some(Prepared { load, transaction });
         }
         transaction.workspace.discard_all().await;
-        if has_come { Continue(None) } else { Break(()) }
+        None
     }
 
     /// Commits the records in as many tries as are worth it, and returns the next load's basis.
-    async fn commit(&self, ahead: Option<Try>) -> Result<(Basis, Decision), PipelineError> {
+    async fn commit(&self, ahead: Option<Prepared>) -> Result<(Basis, Decision), PipelineError> {
         let basis = self.basis();
-        let resumed = || (self.new_load(&basis), basis.transaction.resumed(self.run));
-        let mut kept = ahead.or_else(|| basis.is_fresh().then(resumed));
+        let on_basis = || self.prepared(&basis, basis.transaction.at_same_head(self.run));
+        let mut kept = ahead.or_else(|| basis.is_fresh().then(on_basis));
         let (mut pauses, mut saved_rejects) = (PAUSES.into_iter(), None);
         loop {
             let was_kept = kept.is_some();
             let one_try = async {
-                let one_try = match kept.take() {
+                let prepared = match kept.take() {
                     Some(kept) => kept,
-                    None => (self.new_load(&basis), basis.transaction.reopened(self.run).await?),
+                    None => {
+                        self.prepared(&basis, basis.transaction.at_current_head(self.run).await?)
+                    }
                 };
-                try_to_commit(one_try, &basis, &mut saved_rejects).await
+                prepared.commit(&basis, &mut saved_rejects).await
             };
             match one_try.await {
                 Ok(committed) => return Ok(committed),
@@ -135,29 +140,32 @@ impl<'a> Part<'a> {
     }
 }
 
-/// `saved_rejects` is carried from one try to the next.
-async fn try_to_commit(
-    (mut load, mut transaction): Try,
-    basis: &Basis,
-    saved_rejects: &mut Option<(u64, u64)>,
-) -> Result<(Basis, Decision), PipelineError> {
-    (load.saved_rejects, load.earlier) = (*saved_rejects, Some(basis.tally));
-    let mut follower = Follower { load, bookmarks: &basis.bookmarks };
-    let decided = transaction.decide(&mut follower).await;
-    *saved_rejects = follower.load.saved_rejects;
-    // Files that were staged ahead are left if the catalog stops the try before it gets to them.
-    transaction.workspace.discard_all().await;
-    let decision = decided?;
-    Ok((basis.after(&follower.load, &decision, transaction), decision))
+impl Prepared {
+    /// `saved_rejects` is carried from one try to the next.
+    async fn commit(
+        self,
+        basis: &Basis,
+        saved_rejects: &mut Option<(u64, u64)>,
+    ) -> Result<(Basis, Decision), PipelineError> {
+        let Self { mut load, mut transaction } = self;
+        (load.saved_rejects, load.earlier) = (*saved_rejects, Some(basis.tally));
+        let mut guarded = BookmarkGuard { load, bookmarks: &basis.bookmarks };
+        let decided = transaction.decide(&mut guarded).await;
+        *saved_rejects = guarded.load.saved_rejects;
+        // Files that were staged ahead are left if the catalog stops the try before it gets to them.
+        transaction.workspace.discard_all().await;
+        let decision = decided?;
+        Ok((basis.after(&guarded.load, &decision, transaction), decision))
+    }
 }
 
 /// A load that is committed only while its bookmarks are where the writer last saw them.
-struct Follower<'a> {
+struct BookmarkGuard<'a> {
     load: Load,
     bookmarks: &'a BTreeMap<String, String>,
 }
 
-impl Operation for Follower<'_> {
+impl Operation for BookmarkGuard<'_> {
     async fn prepare(&mut self, transaction: &Transaction) -> Result<Proposal, PipelineError> {
         let mut proposal = self.load.prepare(transaction).await?;
         if let Some(change) = &mut proposal.change {
