@@ -234,6 +234,11 @@ impl<'a, F> Buffer<'a, F> {
             .collect()
     }
 
+    /// Whether [`next_job`](Self::next_job) may have one.
+    pub(crate) fn may_have_job(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
     pub(crate) fn next_job(&mut self) -> Option<Job> {
         loop {
             let id = self.ready.pop_front()?;

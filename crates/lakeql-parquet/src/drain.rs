@@ -1,7 +1,7 @@
 //! Drains the buffer: backlogs are sorted if need be, become row groups, and leave in files.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use arrow_select::take::take;
 
@@ -14,12 +14,13 @@ use crate::filing::Filing;
 use crate::group::Group;
 use crate::input::Input;
 use crate::merge::Merger;
+use crate::pack::Piece;
 use crate::sink::{FileId, Sink};
 use crate::sort::Sorter;
 use crate::spill::Spill;
 use crate::sync::{each_of, lock};
 use crate::unpack::{Text, Unpacker};
-use crate::workers::Workers;
+use crate::workers::{State, Workers};
 
 impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> {
     /// Sorts the partitions of several backlogs. One alone is sorted as it is encoded.
@@ -44,6 +45,7 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
             })
         })?;
 
+        lock(&self.state).merges_left = mergers.len();
         let mergers = Mutex::new(Vec::from_iter(mergers));
         self.on_threads(threads, || {
             each_of(&mergers, |(id, merger)| {
@@ -51,14 +53,38 @@ impl<I: Input<Error: From<Error>>, S: Sink<Error = I::Error>> Workers<'_, I, S> 
                     .extract_if((id, 0)..(id + 1, 0), |_, _| true)
                     .map(|(_, run)| run)
                     .collect();
-                merger.merge_all(own, check, &mut |piece| {
-                    let mut state = lock(&self.state);
-                    self.check(&state)?;
-                    state.buffer.add(id, piece);
-                    Ok(state.buffer.make_room()?)
-                })
-            })
+                merger.merge_all(own, check, &mut |piece| self.add_merged(id, piece))?;
+                lock(&self.state).merges_left -= 1;
+                self.advanced.notify_all();
+                Ok::<_, I::Error>(())
+            })?;
+            self.encode_while_others_merge()
         })
+    }
+
+    fn add_merged(&self, id: usize, piece: Piece) -> Result<(), I::Error> {
+        let mut state = lock(&self.state);
+        self.check(&state)?;
+        state.buffer.add(id, piece);
+        if state.buffer.may_have_job() {
+            self.advanced.notify_one();
+        }
+        Ok(state.buffer.make_room()?)
+    }
+
+    /// A merge is one thread's work, so with few partitions the others would be idle.
+    fn encode_while_others_merge(&self) -> Result<(), I::Error> {
+        let mut workspace = Workspace::default();
+        loop {
+            self.encode_ready(&mut workspace)?;
+            let is_idle = |state: &mut State<'_, I, S>| {
+                state.failure.is_none() && state.merges_left > 0 && !state.buffer.may_have_job()
+            };
+            let state = self.advanced.wait_while(lock(&self.state), is_idle);
+            if state.unwrap_or_else(PoisonError::into_inner).merges_left == 0 {
+                return Ok(());
+            }
+        }
     }
 
     /// Encodes the full backlogs, and sends the files that they complete.

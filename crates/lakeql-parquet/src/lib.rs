@@ -100,6 +100,7 @@ mod output;
 mod pack;
 mod pass;
 mod portable;
+mod rank;
 mod settings;
 mod sink;
 mod sort;

@@ -12,7 +12,8 @@ use arrow_select::interleave::interleave;
 use crate::backlog::Backlog;
 use crate::error::{Error, Result};
 use crate::pack::{Packer, Piece, Selection};
-use crate::sort::{Rank, Sorter};
+use crate::rank::{Rank, Tournament};
+use crate::sort::Sorter;
 use crate::spill::{Extent, Spill};
 use crate::unpack::Text;
 
@@ -127,11 +128,11 @@ impl<'a> Merger<'a> {
     ) -> Result<(), E> {
         let fronts = runs.iter_mut().filter_map(|run| self.next_front(run).transpose());
         let mut fronts: Vec<Front> = fronts.collect::<Result<_>>()?;
-        let mut queue = Vec::new();
-        (0..fronts.len()).for_each(|run| enqueue(run, &fronts, &mut queue));
+        let mut tournament = Tournament::new(fronts.len());
+        (0..fronts.len()).for_each(|run| enter(run, &fronts, &mut tournament));
         let mut packer = Packer::new(self.sorter.vocabularies);
         let (mut picked, mut picked_bytes) = (Vec::new(), 0);
-        while let Some(run) = queue.pop().map(Rank::index) {
+        while let Some(run) = tournament.winner() {
             let front = &mut fronts[run];
             picked.push((run, front.row));
             picked_bytes += front.row_bytes;
@@ -146,10 +147,11 @@ impl<'a> Merger<'a> {
             }
             if is_spent {
                 self.release(&mut fronts[run]);
-                let Some(front) = self.next_front(&mut runs[run])? else { continue };
-                fronts[run] = front;
+                if let Some(front) = self.next_front(&mut runs[run])? {
+                    fronts[run] = front;
+                }
             }
-            enqueue(run, &fronts, &mut queue);
+            enter(run, &fronts, &mut tournament);
         }
         Ok(())
     }
@@ -168,19 +170,13 @@ impl<'a> Merger<'a> {
     }
 }
 
-/// `queue` has the runs with rows left, and last the one whose row is next. The earlier run wins a
-/// tie, which keeps the sort stable.
-fn enqueue(run: usize, fronts: &[Front], queue: &mut Vec<Rank>) {
-    let key = |run: usize| (fronts[run].keys.row(fronts[run].row), run);
-    let own = Rank::new(key(run).0, run);
-    let is_later = |other: &Rank| {
-        if other.ties_with(own) { key(other.index()) > key(run) } else { *other > own }
-    };
-    // In input that is nearly sorted, one run leads for a long time.
-    match queue.last().is_none_or(is_later) {
-        true => queue.push(own),
-        false => queue.insert(queue.partition_point(is_later), own),
-    }
+/// Enters the next row of a run. The earlier run wins a tie, which keeps the sort stable.
+#[inline]
+fn enter(run: usize, fronts: &[Front], tournament: &mut Tournament) {
+    let key = |run: usize| fronts[run].keys.row(fronts[run].row).data();
+    let has_row = fronts[run].row < fronts[run].keys.num_rows();
+    let rank = if has_row { Rank::new(key(run), run) } else { Rank::LAST };
+    tournament.set(run, rank, |a, b| (key(a), a) < (key(b), b));
 }
 
 fn gather(fronts: &[Front], picked: &[(usize, usize)]) -> Result<Vec<ArrayRef>> {

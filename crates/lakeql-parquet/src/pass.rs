@@ -47,6 +47,7 @@ where
             buffer,
             fillers: 0,
             readers: 0,
+            merges_left: 0,
             chunks_joined: 0,
             early: BTreeMap::new(),
             failure: None,

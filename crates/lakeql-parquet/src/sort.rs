@@ -5,12 +5,13 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type};
 use arrow_array::{ArrayRef, UInt32Array};
-use arrow_row::{Row, RowConverter, Rows, SortField};
+use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::{DataType, FieldRef, SortOptions};
 
 use crate::backlog::Loaded;
 use crate::error::Result;
 use crate::output::Output;
+use crate::rank::Rank;
 use crate::unpack::{Text, Unpacker};
 use crate::vocabulary::Vocabulary;
 
@@ -60,12 +61,8 @@ impl<'a> Sorter<'a> {
             return Ok((columns, vec![backlog.rows.start as u32].into()));
         }
         let keys = self.keys(&columns)?;
-        let mut ranks: Vec<Rank> =
-            backlog.rows.clone().map(|row| Rank::new(keys.row(row), row)).collect();
-        ranks.sort_unstable();
-        for ties in ranks.chunk_by_mut(|a, b| a.ties_with(*b)) {
-            ties.sort_by_key(|rank| keys.row(rank.index()));
-        }
+        let mut ranks = Vec::from_iter(backlog.rows.clone().map(|row| Rank::new(&[], row)));
+        sort(&mut ranks, &keys, 0);
         Ok((columns, UInt32Array::from_iter_values(ranks.iter().map(|rank| rank.index() as u32))))
     }
 }
@@ -86,25 +83,23 @@ fn comparable(column: &ArrayRef) -> ArrayRef {
     }
 }
 
-/// The first 12 bytes of a key and then an index, as one number. Comparing these decides most
-/// comparisons without a look at the keys.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Rank(u128);
-
-impl Rank {
-    pub(crate) fn new(key: Row<'_>, index: usize) -> Self {
-        let (key, mut start) = (key.data(), [0; 16]);
-        let length = key.len().min(12);
-        start[..length].copy_from_slice(&key[..length]);
-        Self(u128::from_be_bytes(start) | index as u128)
+/// Sorts the ranks of rows whose keys agree in their first `depth` bytes, and keeps equal ones in order.
+fn sort(ranks: &mut [Rank], keys: &Rows, depth: usize) {
+    /// Beyond this, keys are more likely to be equal than to have a long start in common.
+    const MOST_DEPTH: usize = 120;
+    const FEW: usize = 8;
+    let rest = |rank: &Rank| keys.row(rank.index()).data().get(depth..).unwrap_or_default();
+    if ranks.len() <= FEW || depth > MOST_DEPTH {
+        return ranks.sort_by_key(rest);
     }
-
-    pub(crate) fn index(self) -> usize {
-        self.0 as u32 as usize
+    let mut longest = 0;
+    for rank in ranks.iter_mut() {
+        longest = longest.max(rest(rank).len());
+        *rank = Rank::new(rest(rank), rank.index());
     }
-
-    /// Whether only the whole keys can tell the order.
-    pub(crate) fn ties_with(self, other: Self) -> bool {
-        self.0 >> 32 == other.0 >> 32
+    ranks.sort_unstable();
+    if longest > Rank::KEY_BYTES {
+        let ties = ranks.chunk_by_mut(|a, b| a.ties_with(*b)).filter(|ties| ties.len() > 1);
+        ties.for_each(|ties| sort(ties, keys, depth + Rank::KEY_BYTES));
     }
 }

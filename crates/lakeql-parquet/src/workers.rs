@@ -26,7 +26,7 @@ pub(crate) struct Workers<'a, I: Input, S: Sink> {
     pub(crate) encoders: &'a [Encoder<'a>],
     pub(crate) spill: &'a Spill,
     pub(crate) state: Mutex<State<'a, I, S>>,
-    /// Signalled when a chunk joins the buffer, or the write fails.
+    /// Signalled when rows join the buffer, a merge ends, or the write fails.
     pub(crate) advanced: Condvar,
 }
 
@@ -36,6 +36,8 @@ pub(crate) struct State<'a, I: Input, S: Sink> {
     pub(crate) fillers: usize,
     /// Those of them that are reading a chunk.
     pub(crate) readers: usize,
+    /// The partitions whose sorted runs are still to be merged.
+    pub(crate) merges_left: usize,
     /// Chunks join the buffer in the input's order.
     pub(crate) chunks_joined: u64,
     /// The chunks that are done, and wait for earlier ones.

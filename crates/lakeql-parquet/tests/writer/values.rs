@@ -222,6 +222,29 @@ fn floats_are_sorted_as_in_sql() {
     }
 }
 
+#[test]
+fn text_is_sorted_stably_wherever_it_first_differs() {
+    const ROWS: u64 = 120_000;
+    let text = |row: u64| {
+        let start = "/".repeat([0, 0, 3, 10, 11, 23, 40, 100, 200][noise(row) as usize % 9]);
+        let end = ["", "\0", "\0\0", "a", "ab", "é"][noise(ROWS + row) as usize % 6];
+        (row % 50_000 > 9_000).then(|| start + &end.repeat((noise(row) >> 20) as usize % 15))
+    };
+    let batch = batch_of([
+        Arc::new(StringArray::from_iter((0..ROWS).map(text))) as ArrayRef,
+        Arc::new(Int64Array::from_iter_values(0..ROWS as i64)),
+    ]);
+    let mut rows = Vec::from_iter(0..ROWS);
+    rows.sort_by_cached_key(|&row| (text(row).is_none(), text(row)));
+    let expected = take_record_batch(&batch, &UInt64Array::from(rows)).unwrap();
+
+    let (mut output, mut resources) = (Output::new(batch.schema()), Resources::default());
+    (output.sort_by, resources.memory) = (vec![0], 16 << 20);
+    let files = write(output, resources, &batch, &vec![0; ROWS as usize], 2000).unwrap();
+    let found = Vec::from_iter(files.values().map(read));
+    assert!(concat_batches(&batch.schema(), &found).unwrap() == expected);
+}
+
 /// With this budget a merge takes two runs of such values, so the sort has several passes.
 #[test]
 fn long_values_are_sorted_stably() {
