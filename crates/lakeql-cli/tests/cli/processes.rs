@@ -5,6 +5,9 @@ use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::Instant;
 
+#[cfg(unix)]
+use tokio::signal::unix;
+
 use crate::lake::{Lake, succeed};
 
 const OVERWRITE: &str = "--strategy overwrite_partitions --partition-column k";
@@ -70,8 +73,13 @@ fn a_killed_load_is_all_or_nothing() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_signal_stops_a_load_and_leaves_nothing() {
+    // Under `nohup` the load would inherit that SIGHUP is ignored. A handler is not inherited.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let _handler = runtime.block_on(async { unix::signal(unix::SignalKind::hangup()) }).unwrap();
+
     for signal in ["TERM", "INT", "HUP"] {
         if signal == "HUP" && !cfg!(target_os = "linux") {
             continue;
