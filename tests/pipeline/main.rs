@@ -8,6 +8,7 @@ mod inputs;
 mod interleaving;
 mod library;
 mod log;
+mod metastore;
 mod new_files;
 mod overlap;
 mod round_trip;

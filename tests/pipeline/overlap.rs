@@ -1,6 +1,6 @@
 //! A writer stages each load while the previous one is under way. No one can tell from the table.
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use lakeql_pipeline::LoadStrategy::{Append, Merge};
@@ -11,6 +11,7 @@ use lakeql_table::Recovery;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use crate::metastore::ForgetfulMetastore;
 use crate::store::{Request, Verdict, gated_out_of_turn};
 use crate::support::*;
 use crate::writer::{by_each_push, events};
@@ -107,6 +108,28 @@ async fn files_that_a_recovery_has_removed_meanwhile_are_staged_again() {
         writer.close().await.unwrap();
         assert_eq!(history(&table).await, [0, 1]);
     }
+}
+
+#[tokio::test]
+async fn a_recovery_is_not_taken_for_a_load_that_committed_nothing() {
+    let (directory, mut config) = (tempfile::tempdir().unwrap(), partitioned(Append, "false"));
+    let (table, metastore) = (on_disk(&directory), Arc::<ForgetfulMetastore>::default());
+    (config.catalog, config.filter) = (Some(metastore.catalog()), "id >= 0".parse().ok());
+    let mut writer = Writer::open(&table, config, by_each_push()).await.unwrap();
+    writer.push(events(0..1)).await.unwrap();
+    writer.commit().await.unwrap();
+
+    // The filtered load's second try reads the state that the recovery has left.
+    let outage = metastore.start_outage();
+    writer.push(json_records(json!([{ "id": -1 }]))).await.unwrap();
+    writer.push(events(1..2)).await.unwrap();
+    eventually(async || staged_paths(&table).await.len() == 1).await;
+    tokio::time::sleep(Duration::from_millis(20)).await;
+    assert_eq!(recover(&table).await.attempts_removed, 1);
+
+    drop(outage);
+    writer.close().await.unwrap();
+    assert_eq!(history(&table).await, [0, 1]);
 }
 
 #[tokio::test]

@@ -96,8 +96,8 @@ def main(example: str) -> None:
     race("batches", [example, "batches", str(source)], [pq.read_table(source)])
     records = [sale(number) for number in range(RECORDS)]
     race("records", [example, "records", str(RECORDS)], [records])
-    # A writer that commits by size stages each commit while it publishes the last. One whose caller waits
-    # for each commit cannot. A call also reads the table's state anew.
+    # A writer that commits by size has two loads under way, and one whose caller waits for each commit has
+    # one. A call also reads the table's state anew.
     for name in ("small-commits", "awaited-commits", "small-calls"):
         race(name, [example, name, str(CALLS)], [records[n * 10 : n * 10 + 10] for n in range(CALLS)])
     seconds = statistics.median(float(subprocess.check_output([example, "paths", str(RECORDS)])) for _ in range(RUNS))

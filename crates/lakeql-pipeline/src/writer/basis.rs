@@ -67,7 +67,8 @@ impl Basis {
     /// Whether files that were staged on an `earlier` state are as good as any staged now.
     ///
     /// Only the writer's own previous load may have come between. A recovery that removes the files
-    /// says so by a commit, which this load must not skip.
+    /// says so by a commit, which this load must not skip. A state that was read anew has another
+    /// `log`, and may have anyone's commit.
     pub(super) fn agrees_with(&self, earlier: &Transaction) -> bool {
         let Transaction { log, head, .. } = &self.transaction;
         Arc::ptr_eq(log, &earlier.log)
