@@ -22,16 +22,14 @@ use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use crate::failure::Failure;
-use crate::memory::Allocator;
 
 static FIRST_PANIC: OnceLock<String> = OnceLock::new();
 
 fn main() -> ExitCode {
-    let allocator = Allocator::start();
     // A panic on a worker thread, as a corrupt Parquet file can cause, comes back as an error.
     panic::set_hook(Box::new(|panic| _ = FIRST_PANIC.set(panic.to_string())));
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(&mut arguments, allocator)));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(&mut arguments)));
     let panicked = |_| Err(Failure::Panic(FIRST_PANIC.get().cloned().unwrap_or_default()));
     match outcome.unwrap_or_else(panicked) {
         Ok(()) => ExitCode::SUCCESS,
@@ -39,9 +37,9 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(arguments: &mut Vec<OsString>, allocator: Allocator) -> Result<(), Failure> {
+fn run(arguments: &mut Vec<OsString>) -> Result<(), Failure> {
     let (cli, file) = config_file::parse(arguments)?;
-    allocator.suit(&cli.command);
+    memory::watch_budget(&cli.command);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         signals::survive_file_size_limit()?;
